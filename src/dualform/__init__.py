@@ -1,0 +1,29 @@
+"""Fast kernel classifiers, sound comparisons and exact worked examples."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dualform.data.loading import load_data as load_data
+    from dualform.learners.perceptron import KernelPerceptron as KernelPerceptron
+    from dualform.study.run import run_study as run_study
+
+# Names load on first use, so that the command line starts without NumPy or Numba.
+_HOMES = {
+    "KernelPerceptron": "learners.perceptron",
+    "load_data": "data.loading",
+    "run_study": "study.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("dualform")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dualform' has no attribute {name!r}")
+    return getattr(import_module(f"dualform.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Kernel values: a dense matrix, or blocks made on demand. Internal."""

@@ -1,0 +1,91 @@
+"""The four named kernels. Parameters keep the type they are given, so fractions stay exact."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from dualform.errors import InputError
+from dualform.kernels.base import ProfileKernel, require_positive
+from dualform.kernels.measures import dot_product, l1_distance, squared_distance
+from dualform.kernels.tables import Floats
+
+# Below this exponent the result nears the subnormal range, where exp is 40 times slower.
+_UNDERFLOW = -700.0
+
+
+@dataclass(frozen=True)
+class Linear(ProfileKernel):
+    """⟨p, q⟩"""
+
+    _measure = dot_product
+
+    def _profile(self, measured: Floats, out: Floats) -> None:
+        out[...] = measured
+
+
+@dataclass(frozen=True)
+class Polynomial(ProfileKernel):
+    """(gamma·⟨p, q⟩ + coef0)^degree
+
+    >>> Polynomial(2)([[1, 2]], [[3, 2]])
+    array([[49.]])
+    """
+
+    degree: int
+    gamma: float = 1
+    coef0: float = 0
+
+    _measure = dot_product
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.degree, Integral) or self.degree < 0:
+            raise InputError(f"degree must be a whole number, 0 or more, not {self.degree!r}.")
+        require_positive("gamma", self.gamma)
+        if not isinstance(self.coef0, Real) or not math.isfinite(self.coef0):
+            raise InputError(f"coef0 must be a finite number, not {self.coef0!r}.")
+
+    def _profile(self, measured: Floats, out: Floats) -> None:
+        base = measured * float(self.gamma)
+        if self.coef0 != 0:
+            base += float(self.coef0)
+        # Square and multiply: exact on integers, which pow is not, and several times faster.
+        out[...] = base if self.degree else 1.0
+        for bit in f"{int(self.degree):b}"[1:]:
+            out *= out
+            if bit == "1":
+                out *= base
+
+
+@dataclass(frozen=True)
+class Decaying(ProfileKernel):
+    """exp(−gamma · distance). Values under 1e-304 are returned as 0."""
+
+    gamma: float
+
+    def __post_init__(self) -> None:
+        require_positive("gamma", self.gamma)
+
+    def _profile(self, measured: Floats, out: Floats) -> None:
+        np.multiply(measured, -float(self.gamma), out=out)
+        if out.min(initial=0.0) >= _UNDERFLOW:
+            np.exp(out, out=out)
+        else:
+            representable = out >= _UNDERFLOW
+            np.exp(np.maximum(out, _UNDERFLOW, out=out), out=out)
+            out *= representable
+
+
+@dataclass(frozen=True)
+class Gaussian(Decaying):
+    """exp(−gamma·‖p − q‖²). A width σ is gamma = 1/(2σ²)."""
+
+    _measure = squared_distance
+
+
+@dataclass(frozen=True)
+class Laplace(Decaying):
+    """exp(−gamma·‖p − q‖₁)"""
+
+    _measure = l1_distance

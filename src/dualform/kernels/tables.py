@@ -1,0 +1,57 @@
+"""The two forms in which rows reach a kernel: a float64 array or a float64 CSR matrix."""
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Table: TypeAlias = Any  # Floats or scipy.sparse.csr_array
+
+# BLAS on the zeros too beats a sparse product down to about this share of non-zero cells.
+_DENSE_SHARE = 0.05
+
+
+def as_table(X: Any) -> Table:
+    """Convert without changing X. Integers become floats here, so that no product wraps."""
+    if not sparse.issparse(X):
+        return np.require(X, np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    table = sparse.csr_array(X, dtype=np.float64, copy=True)
+    table.sum_duplicates()
+    dense_is_faster = table.nnz >= _DENSE_SHARE * table.shape[0] * table.shape[1]
+    return table.toarray() if dense_is_faster else table
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view. Numba compiles a loop once more for each mix of writable arguments."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Rows:
+    """A table with its squared row norms, which are computed once however many tiles use them."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table if sparse.issparse(table) else read_only(table)
+
+    def __len__(self) -> int:
+        return int(self.table.shape[0])
+
+    def __getitem__(self, index: slice | Indices) -> "Rows":
+        part = Rows(self.table[index])
+        part.squared_norms = self.squared_norms[index]
+        return part
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        return squared_norms(self.table)
+
+
+def squared_norms(table: Table) -> Floats:
+    if sparse.issparse(table):
+        return np.asarray(table.multiply(table).sum(axis=1))
+    return np.asarray(np.einsum("ij,ij->i", table, table))

@@ -1,0 +1,1 @@
+"""scikit-learn estimators, each beside its compiled loop. Internal."""

@@ -1,0 +1,1 @@
+"""Saved results become figures and text; nothing here trains. Internal."""

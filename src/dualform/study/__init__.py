@@ -1,0 +1,1 @@
+"""Splits, cross-validation and the results of comparing methods. Internal."""
