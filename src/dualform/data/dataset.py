@@ -22,6 +22,7 @@ class Dataset:
         image_shape: (height, width) when the rows are known to be grey images.
         notes: What the reader decided or noticed that the user should see, a sentence each.
         credit: Who collected and labelled a named data set.
+        groups: One value per row, when rows that share it must stay on one side of a split.
     """
 
     X: Any
@@ -33,6 +34,7 @@ class Dataset:
     image_shape: tuple[int, int] | None = None
     notes: tuple[str, ...] = ()
     credit: str | None = None
+    groups: NDArray[Any] | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
