@@ -1,9 +1,11 @@
 """A labelled table, as every reader returns it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -23,6 +25,8 @@ class Dataset:
         notes: What the reader decided or noticed that the user should see, a sentence each.
         credit: Who collected and labelled a named data set.
         groups: One value per row, when rows that share it must stay on one side of a split.
+        lines: Each row's line in its file, from 1, or None if it came from no lines.
+        layout: What each column of the source became, by which a second file is read.
     """
 
     X: Any
@@ -35,6 +39,51 @@ class Dataset:
     notes: tuple[str, ...] = ()
     credit: str | None = None
     groups: NDArray[Any] | None = None
+    lines: NDArray[Any] | None = None
+    layout: "Layout | None" = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
+
+    def cells_where(self, test: Callable[[Any], Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The rows and columns of the cells that pass a test which 0 fails, in reading order."""
+        if isinstance(self.X, np.ndarray):
+            return np.divmod(np.flatnonzero(test(self.X)), self.X.shape[1])
+        found = np.flatnonzero(test(self.X.data))
+        return np.searchsorted(self.X.indptr, found, side="right") - 1, self.X.indices[found]
+
+    def place(self, row: int, feature: int) -> str:
+        """Where a cell of X is, in the terms of its source."""
+        line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        if self.feature_names:
+            return f"{self.name}, {line}, column {self.feature_names[feature]!r}"
+        position = self.layout.features[feature] if self.layout else feature
+        return f"{self.name}, {line}, column {position + 1}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a source, by position from 0. A model stores this to read its input.
+
+    Attributes:
+        width: How many columns the source has.
+        names: Their names, or None without a header.
+        label: The label's column, or None if the labels came beside the table.
+        unused: The dropped columns and the group's.
+        first_index: The index that a LIBSVM file gives to the first feature.
+    """
+
+    width: int
+    names: tuple[str, ...] | None = None
+    label: int | None = None
+    unused: tuple[int, ...] = ()
+    first_index: int = 1
+
+    @cached_property
+    def features(self) -> NDArray[np.intp]:
+        label = [] if self.label is None else [self.label]
+        return np.delete(np.arange(self.width), [*label, *self.unused])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
