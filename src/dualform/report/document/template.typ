@@ -1,0 +1,160 @@
+// The look of every report, in both formats. Sources import it as "/document/template.typ".
+
+#let _content = json(bytes(sys.inputs.content))
+#let data = _content.data
+#let _accent = rgb("#0b5a8a")
+
+// Content for the web page, and the same for paper.
+#let _either(web, paper) = context if target() == "html" { web() } else { paper() }
+#let _div(class, body, ..attributes) = html.elem(
+  "div",
+  attrs: (class: class, ..attributes.named()),
+  body,
+)
+
+// Whether Python added a figure or table of this name, and a link to it such as "Figure 3".
+#let has(name) = name in _content.figures or name in _content.tables
+#let refer(name) = ref(label(name))
+
+// A string as plain text, the result of Python's `markup`, or a list of these run together.
+#let rich(value) = if type(value) == dictionary {
+  let scope = (refer: refer, rich: rich, ..value.values)
+  eval(value.markup, mode: "markup", scope: scope)
+} else if type(value) == array {
+  value.map(rich).join[ ]
+} else [#value]
+
+#let _words(body) = if type(body) == str { body } else if body.has("text") {
+  _words(body.text)
+} else if body.has("children") {
+  body.children.map(_words).join(default: "")
+} else if body.has("body") { _words(body.body) } else { " " }
+
+#let plot(name, caption) = {
+  let (svg, width) = _content.figures.at(name)
+  let picture = image.with(bytes(svg), format: "svg", alt: _words([#caption]))
+  // On a phone a figure of the usual width shrinks to fit, and a wider one scrolls.
+  let class = if width > 380 { "scroll plot wide" } else { "scroll plot" }
+  let body = _either(
+    () => _div(class, picture(), style: "--points:" + str(calc.round(width))),
+    () => layout(page => picture(width: calc.min(width * 1pt, page.width))),
+  )
+  [#figure(body, kind: image, caption: caption)#label(name)]
+}
+
+#let _web-table(header, numeric, rows) = {
+  let row(tag, cells) = html.elem("tr", for (cell, right) in cells.zip(numeric) {
+    html.elem(tag, attrs: if right { (class: "number") } else { (:) }, cell)
+  })
+  _div("scroll", html.elem("table", {
+    html.elem("thead", row("th", header))
+    html.elem("tbody", for cells in rows { row("td", cells) })
+  }))
+}
+
+#let _paper-table(header, numeric, rows) = layout(page => {
+  // Numbers stay on one line, and an unbroken name may break anywhere rather than overflow.
+  let fit(cell, right) = if right {
+    show " ": "\u{a0}"
+    cell
+  } else {
+    show regex("\S{24,}"): word => word.text.clusters().join("\u{200b}")
+    cell
+  }
+  let sized(size) = {
+    set text(size: size, number-width: "tabular", hyphenate: false)
+    set par(justify: false)
+    table(
+      columns: header.len(),
+      align: (x, y) => (if numeric.at(x) { right } else { left }) + if y == 0 { bottom } else { top },
+      stroke: none,
+      inset: (x: 0.55em, y: 0.36em),
+      table.hline(stroke: 0.8pt),
+      table.header(..header.map(cell => strong(fit(cell, false))), table.hline(stroke: 0.4pt)),
+      ..rows.map(cells => cells.zip(numeric).map(pair => fit(..pair))).flatten(),
+      table.hline(stroke: 0.8pt),
+    )
+  }
+  // Words can wrap, so only the columns of numbers force smaller type.
+  let needed = range(header.len()).map(x => {
+    let widest = calc.max(0pt, ..rows.map(cells => measure(text(9.5pt, cells.at(x))).width))
+    let floor = if numeric.at(x) { widest } else { calc.min(widest, 80pt) }
+    calc.max(floor, calc.min(measure(text(9.5pt, strong(header.at(x)))).width, 40pt)) + 11pt
+  })
+  sized(9.5pt * calc.min(1, page.width / needed.sum()))
+})
+
+// A table of Typst content, for cells with mathematics. It is not saved as a file.
+#let tabulate(header, rows, caption, name: none, numeric: auto) = {
+  let numeric = if numeric == auto { header.map(_ => false) } else { numeric }
+  let body = _either(
+    () => _web-table(header, numeric, rows),
+    () => _paper-table(header, numeric, rows),
+  )
+  show figure: set block(breakable: rows.len() > 20)
+  [#figure(body, kind: table, caption: caption)#if name != none { label(name) }]
+}
+
+// A table that Python added.
+#let results(name, caption) = {
+  let (header, numeric, rows) = _content.tables.at(name)
+  let shown(cell) = if cell.bold { strong(cell.text) } else [#cell.text]
+  tabulate(header, rows.map(row => row.map(shown)), caption, name: name, numeric: numeric)
+}
+
+// A tinted box, for findings and the statements of theorems.
+#let callout(body) = _either(
+  () => _div("callout", body),
+  () => block(
+    width: 100%,
+    inset: (x: 10pt, y: 9pt),
+    fill: rgb("#f1f6fa"),
+    stroke: (left: 2pt + _accent),
+    body,
+  ),
+)
+
+#let _web(subtitle, lead, body) = {
+  show math.equation.where(block: true): it => _div("scroll equation", it)
+  html.elem("style", read("style.css"))
+  html.elem("header", {
+    title()
+    if subtitle != none { html.elem("p", attrs: (class: "subtitle"), subtitle) }
+  })
+  if lead != none { html.elem("section", attrs: (class: "lead"), lead) }
+  outline(depth: 2)
+  html.elem("main", body)
+}
+
+#let _paper(subtitle, lead, body) = {
+  set page(paper: "a4", margin: (x: 25mm, y: 24mm), numbering: "1")
+  set text(font: ("Libertinus Serif", "DejaVu Serif", "DejaVu Sans"), size: 11pt)
+  set par(justify: true)
+  set list(spacing: 0.85em)
+  show title: set text(size: 20pt, hyphenate: false)
+  show title: set par(justify: false)
+  show heading: set text(fill: _accent)
+  show heading: set block(above: 1.5em, below: 0.8em)
+  show ref: set text(fill: _accent)
+  show figure: set block(spacing: 1.5em)
+  show figure.caption: it => block(
+    sticky: it.kind == table,
+    align(left, text(size: 9.5pt)[*#it.supplement #it.counter.display(it.numbering).* #it.body]),
+  )
+  show outline.entry.where(level: 1): set text(weight: "bold")
+  title()
+  if subtitle != none { block(below: 1.4em, text(fill: luma(90), subtitle)) }
+  lead
+  outline(depth: 2)
+  body
+}
+
+// `lead` stands between the title and the table of contents: the place for the findings.
+#let report(title: none, subtitle: none, lead: none, body) = {
+  set document(title: title, date: none)
+  set heading(numbering: "1.1")
+  show heading.where(level: 3): set heading(numbering: none)
+  show figure.where(kind: table): set figure.caption(position: top)
+  set figure.caption(separator: [. ])
+  _either(() => _web(subtitle, lead, body), () => _paper(subtitle, lead, body))
+}

@@ -1,0 +1,102 @@
+"""Collecting figures and tables, and compiling a Typst source to both formats."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typst
+from matplotlib.figure import Figure
+
+from dualform.files import atomic_write, write_csv, write_text
+from dualform.report.document.figures import WIDTH, styled_figure, to_svg
+from dualform.report.document.fonts import available_fonts, warn_of_missing_glyphs
+from dualform.report.document.tables import Cell, Table
+from dualform.report.document.text import printable
+
+_ROOT = Path(__file__).parent.parent
+_FORMATS = ("html", "pdf")
+_FIGURE_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt)
+#set document(date: none)
+#image(bytes(sys.inputs.svg))"""
+
+
+class Document:
+    """Writes report.pdf, report.html, figures/NAME.{svg,pdf} and tables/NAME.{csv,tex}."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder)
+        self._figures: dict[str, dict[str, Any]] = {}
+        self._tables: dict[str, Table] = {}
+
+    @contextmanager
+    def figure(self, name: str, width: float = WIDTH, height: float = 3.1) -> Iterator[Figure]:
+        """Yield an empty figure, sized in inches, which `#plot(name)[caption]` places."""
+        self._check_name(name)
+        with styled_figure(width, height) as figure:
+            yield figure
+            self._figures[name] = {"svg": to_svg(figure), "width": 72 * figure.get_figwidth()}
+
+    def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+        """Add a table, which is saved whether or not `#results(name)[caption]` places it."""
+        self._check_name(name)
+        self._tables[name] = Table(header, rows)
+
+    def write(self, source: Path, data: Mapping[str, Any]) -> list[Path]:
+        """Compile `source`, which sees `data` as `data`. Return the HTML's and the PDF's paths.
+
+        No file is touched until everything has compiled.
+        """
+        tables = {name: table.shown() for name, table in self._tables.items()}
+        content = _plain({"data": data, "figures": self._figures, "tables": tables})
+        inputs = {"content": json.dumps(content, ensure_ascii=False, allow_nan=False)}
+        with available_fonts() as fonts:
+            files = {f"report.{kind}": _compile(source, inputs, kind, fonts) for kind in _FORMATS}
+            for name, figure in self._figures.items():
+                svg = figure["svg"]
+                files[f"figures/{name}.svg"] = svg.encode()
+                files[f"figures/{name}.pdf"] = _compile(_FIGURE_PAGE, {"svg": svg}, "pdf", fonts)
+            warn_of_missing_glyphs(inputs["content"], fonts)
+        for name, body in files.items():
+            with atomic_write(self._path(name)) as file:
+                file.write(body)
+        for name, table in self._tables.items():
+            write_csv(self._path(f"tables/{name}.csv"), table.csv_rows())
+            write_text(self._path(f"tables/{name}.tex"), table.latex())
+        return [self.folder / f"report.{kind}" for kind in _FORMATS]
+
+    def _path(self, name: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _check_name(self, name: str) -> None:
+        """Names become file names and labels, so users' text has no place in them."""
+        if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,99}", name):
+            raise ValueError(f"Name figures and tables with a-z, 0-9 and hyphens: {name!r}")
+        if name in self._figures or name in self._tables:
+            raise ValueError(f"The document already has a figure or table named {name!r}.")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value
+
+
+def _compile(source: Any, inputs: dict[str, str], kind: Any, fonts: typst.Fonts) -> bytes:
+    root: Any = _ROOT
+    try:
+        return typst.compile(source, root=root, font_paths=fonts, format=kind, sys_inputs=inputs)
+    except typst.TypstError as error:
+        error.add_note(error.diagnostic)  # The message alone does not say where.
+        raise
