@@ -63,6 +63,10 @@ class Kernel(ABC):
         changed = getattr(self, name)._with_param(rest, value) if rest else value
         return replace(self, **{name: changed})
 
+    def _affine(self) -> tuple[float, float] | None:
+        """(a, b) if the kernel is a·⟨p, q⟩ + b, so that a sum over it is one weight vector."""
+        return None
+
     def _fill_checked(self, left: Rows, right: Rows, out: Floats) -> None:
         with np.errstate(over="ignore", invalid="ignore"):
             self._fill(left, right, out)

@@ -24,6 +24,9 @@ class Linear(ProfileKernel):
     def _profile(self, measured: Floats, out: Floats) -> None:
         out[...] = measured
 
+    def _affine(self) -> tuple[float, float]:
+        return 1.0, 0.0
+
 
 @dataclass(frozen=True)
 class Polynomial(ProfileKernel):
@@ -56,6 +59,9 @@ class Polynomial(ProfileKernel):
             out *= out
             if bit == "1":
                 out *= base
+
+    def _affine(self) -> tuple[float, float] | None:
+        return (float(self.gamma), float(self.coef0)) if self.degree == 1 else None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,64 @@
+"""The `dualform` command. Commands import their libraries only when they run."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import dualform
+from dualform.cli import complexity, explain
+
+app = typer.Typer(
+    help="Fast kernel classifiers, sound comparisons and exact worked examples.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(complexity.complexity)
+app.add_typer(explain.app, name="explain")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dualform {dualform.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _stop_at_once)
+    warnings.formatwarning = _plain_warning
+    try:
+        app(prog_name="dualform")
+    except (ValueError, OSError, MemoryError) as error:
+        if os.environ.get("DUALFORM_DEBUG"):
+            raise
+        sys.exit(f"Error: {str(error) or 'out of memory.'}")
+
+
+def _plain_warning(message: Warning | str, *_: Any, **__: Any) -> str:
+    return f"Warning: {message}\n"
+
+
+def _stop_at_once(*_: Any) -> None:
+    """Leave without waiting for threads, which may be deep in a compilation or a factorisation.
+
+    Every file is written atomically, so there is nothing to tidy but the hidden cursor.
+    """
+    show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
+    os.write(2, show_cursor + b"\nInterrupted.\n")
+    os._exit(128 + signal.SIGINT)

@@ -1,0 +1,63 @@
+"""The Gram matrices of many kernels on one table, one after another in the same memory."""
+
+import numpy as np
+
+from dualform.gram.matrix import Gram, matrix_bytes
+from dualform.gram.tiles import symmetric_matrix
+from dualform.kernels.base import Kernel, ProfileKernel, require_finite
+from dualform.kernels.measures import Measure
+from dualform.kernels.tables import Floats, Rows
+from dualform.workers import Workers, spans
+
+_CELLS_IN_CACHE = 2**15
+_CELLS_PER_TASK = 2**21
+
+
+class GramStore:
+    """Holds two matrices, one or none: as many as the budget allows.
+
+    With two, the dot products or distances are made once and each kernel is a pass over them.
+    With one, each kernel is made from the table. With none, solvers make values on demand.
+    `reserved` bytes are left for the learners.
+    """
+
+    def __init__(self, points: Rows, workers: Workers, budget: int, reserved: int = 0) -> None:
+        self._points, self._workers = points, workers
+        size = matrix_bytes(len(points))
+        self.held = matrices_held(len(points), budget, reserved)
+        self._budget = budget - self.held * size
+        self._buffers = [np.empty((len(points), len(points))) for _ in range(self.held)]
+        self._measure: Measure | None = None
+
+    def gram(self, kernel: Kernel) -> Gram:
+        """The kernel's matrix. It is valid until the next call."""
+        if self.held == 2 and isinstance(kernel, ProfileKernel):
+            self._apply_profile(kernel, self._measured(type(kernel)._measure), self._buffers[0])
+        elif self.held:
+            symmetric_matrix(kernel._fill_checked, self._points, self._workers, self._buffers[0])
+        matrix = self._buffers[0] if self.held else None
+        return Gram(kernel, self._points, self._workers, self._budget, matrix)
+
+    def _measured(self, measure: Measure) -> Floats:
+        def fill(left: Rows, right: Rows, out: Floats) -> None:
+            with np.errstate(over="ignore", invalid="ignore"):  # The profile's check reports it.
+                measure(left, right, out)
+
+        if measure is not self._measure:
+            symmetric_matrix(fill, self._points, self._workers, self._buffers[1])
+            self._measure = measure
+        return self._buffers[1]
+
+    def _apply_profile(self, kernel: ProfileKernel, measured: Floats, out: Floats) -> None:
+        def apply(share: slice) -> None:
+            source, target = measured.reshape(-1)[share], out.reshape(-1)[share]
+            with np.errstate(over="ignore", invalid="ignore"):
+                for part in spans(len(source), _CELLS_IN_CACHE):
+                    kernel._profile(source[part], target[part])
+                    require_finite(target[part])
+
+        self._workers.map(apply, spans(out.size, _CELLS_PER_TASK))
+
+
+def matrices_held(rows: int, budget: int, reserved: int = 0) -> int:
+    return min(2, max(0, budget - reserved) // matrix_bytes(rows))

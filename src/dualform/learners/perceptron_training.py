@@ -1,0 +1,179 @@
+"""The perceptron's epochs, on a held matrix, on blocks made on demand, or on primal weights."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dualform.gram.matrix import Gram, matrix_bytes
+from dualform.kernels.base import require_finite
+from dualform.kernels.tables import Floats, Indices, read_only
+from dualform.learners.multiclass import is_pairwise, machine_table
+from dualform.learners.perceptron_loops import (
+    Counts,
+    Visits,
+    sweep_pairs,
+    sweep_primal,
+    sweep_rest,
+)
+from dualform.workers import check_cancelled, spans
+
+_BLOCK = 1024  # Rows trained together when the matrix is not held.
+_WORK_PER_CALL = 2**30  # A compiled call cannot be interrupted, so this bounds its additions.
+_WORTH_HOLDING = 4096  # Past this size, most rows of the matrix would never be read.
+
+
+class Training:
+    """The state of the online dual perceptron on rows that it visits in a fixed order.
+
+    Machine m scores x as Σᵢ α[i, m]·K(xᵢ, x). On visiting a row with the sign y in that
+    machine, α[row, m] gains y if y·score ≤ 0. The loops never recompute that sum: they keep
+    every row's running score, and add one row of K to it for each update.
+    """
+
+    def __init__(
+        self, gram: Gram, rows: Indices, labels: Indices, multiclass: str, n_classes: int
+    ) -> None:
+        self.gram, self.rows, self.labels = gram, rows, labels
+        self.pairwise = is_pairwise(multiclass, n_classes)
+        self.machines, self.signs = machine_table(multiclass, n_classes)
+        self.n_machines = int(self.machines.max()) + 1
+        self.counts = np.zeros((len(rows), self.signs.shape[1]), np.int64)
+        self.stamps = np.zeros_like(self.counts)
+        self.steps = 0
+        self.updates: list[int] = []
+        self.gram_scores: Floats | None = None
+
+    def run(self, epochs: int, head_start: Callable[[slice], Floats] | None = None) -> None:
+        """`head_start` gives the scores [machine, row] that an earlier model adds to some rows."""
+        if len(self.gram) <= _WORTH_HOLDING and self.gram.affine is None:
+            self.gram.hold()
+        if head_start is None and self.gram.affine is not None:
+            epoch = self._primal_epoch(self.gram.affine)
+        elif head_start is None and self.gram.matrix is not None:
+            epoch = self._held_epoch(self.gram.matrix)
+        else:
+            epoch = self._blocked_epoch(head_start)
+        for _ in range(epochs):
+            self.updates.append(epoch())
+            self.steps += len(self.rows)
+            if self.updates[-1] == 0:
+                break
+
+    def signed(self, amounts: Counts, visits: Indices) -> Any:
+        """Amounts [visit, slot] with their signs, as a CSR array [chosen visit, machine]."""
+        amounts = amounts[visits]
+        rows, slots = np.nonzero(amounts)
+        labels = self.labels[visits[rows]]
+        values = amounts[rows, slots] * self.signs[labels, slots]
+        starts = np.searchsorted(rows, np.arange(len(visits) + 1))
+        shape = len(visits), self.n_machines
+        return sparse.csr_array((values, self.machines[labels, slots], starts), shape=shape)
+
+    def _visit(self, part: slice, width: int, sweep: Callable[[Visits, slice], int]) -> int:
+        """Sweep `part` in bounded chunks. `sweep` also gets the chunk's place within `part`."""
+        updates = 0
+        step = max(1, _WORK_PER_CALL // (width * self.signs.shape[1]))
+        for chunk in spans(part.stop - part.start, step):
+            check_cancelled()
+            own = slice(part.start + chunk.start, part.start + chunk.stop)
+            visits = self.labels[own], self.counts[own], self.stamps[own], self.steps + own.start
+            updates += sweep(visits, chunk)
+        return updates
+
+    def _primal_epoch(self, affine: tuple[float, float]) -> Callable[[], int]:
+        table = self.gram.points.table[self.rows]  # In visiting order, so that reads stream.
+        weights, biases = np.zeros((self.n_machines, table.shape[1])), np.zeros(self.n_machines)
+
+        def sweep(visits: Visits, chunk: slice) -> int:
+            updates = sweep_primal(
+                visits, table[chunk], affine, self.machines, self.signs, weights, biases
+            )
+            if updates < 0:
+                require_finite(np.array(np.inf), "scores")
+            return updates
+
+        return lambda: self._visit(slice(0, len(table)), table.shape[1], sweep)
+
+    def _held_epoch(self, matrix: Floats) -> Callable[[], int]:
+        everything = slice(0, len(self.rows))
+        block = _Block(self, everything, self.rows, len(matrix))
+        if not self.pairwise:
+            self.gram_scores = block.scores
+        return lambda: block.sweep(matrix)
+
+    def _blocked_epoch(self, head_start: Callable[[slice], Floats] | None) -> Callable[[], int]:
+        """On its turn, a block takes in the others' updates since its last turn, in one product."""
+        size = min(_BLOCK, max(16, math.isqrt(self.gram.budget // 8)))
+        parts = spans(len(self.rows), size)
+        blocks = [_Block(self, part, np.arange(part.stop - part.start)) for part in parts]
+        if head_start is not None:
+            for block in blocks:
+                block.add(head_start(block.part))
+        latest = np.zeros_like(self.counts)
+        kept: dict[int, Floats] = {}
+
+        def epoch() -> int:
+            updates = 0
+            for number, block in enumerate(blocks):
+                rows = self.rows[block.part]
+                latest[block.part] = 0
+                news = np.flatnonzero(latest.any(axis=1))
+                if len(news):
+                    block.add(self.gram.combine(self.rows[news], self.signed(latest, news), rows))
+                if not block.has_mistake():
+                    continue
+                matrix = kept[number] if number in kept else read_only(self.gram.block(rows, rows))
+                if head_start is None and (len(kept) + 2) * matrix_bytes(size) <= self.gram.budget:
+                    kept[number] = matrix
+                before = self.counts[block.part].copy()
+                updates += block.sweep(matrix)
+                latest[block.part] = self.counts[block.part] - before
+            return updates
+
+        return epoch
+
+
+class _Block:
+    """The running scores of some consecutive visits, which sit at `places` of a square matrix."""
+
+    def __init__(self, training: Training, part: slice, places: Indices, width: int = 0) -> None:
+        self.training, self.part, self.places = training, part, places
+        self.labels = training.labels[part]
+        slots = training.signs.shape[1]
+        if training.pairwise:
+            self.seated = np.lexsort((places, self.labels))
+            self.seats = np.argsort(self.seated)
+            self.class_starts = np.searchsorted(self.labels[self.seated], np.arange(slots + 1))
+            self.scores = np.zeros((slots, len(places)))
+        else:
+            self.scores = np.zeros((slots, width or len(places)))
+
+    def add(self, scores: Floats) -> None:
+        """Add scores [machine, visit]."""
+        if self.training.pairwise:
+            labels = self.labels[self.seated]
+            own = scores[self.training.machines[labels].T, self.seated]
+            scores = own * self.training.signs[labels].T
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.scores += scores
+        require_finite(self.scores, "scores")
+
+    def has_mistake(self) -> bool:
+        if self.training.pairwise:  # Each row's own slot stays 0 and is no mistake.
+            return np.count_nonzero(self.scores <= 0) > len(self.labels)
+        return bool((self.scores * self.training.signs[self.labels].T <= 0).any())
+
+    def sweep(self, matrix: Floats) -> int:
+        def sweep_chunk(visits: Visits, chunk: slice) -> int:
+            if not self.training.pairwise:
+                signs = self.training.signs
+                return sweep_rest(visits, self.places[chunk], matrix, signs, self.scores)
+            seats, places = self.seats[chunk], self.places[self.seated]
+            return sweep_pairs(visits, seats, matrix, places, self.class_starts, self.scores)
+
+        updates = self.training._visit(self.part, self.scores.shape[1], sweep_chunk)
+        require_finite(self.scores, "scores")
+        return updates
