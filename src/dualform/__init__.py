@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualform.data.loading import load_data as load_data
+    from dualform.learners.neighbors import KernelNeighborsClassifier as KernelNeighborsClassifier
     from dualform.learners.perceptron import KernelPerceptron as KernelPerceptron
+    from dualform.learners.ridge import KernelRidgeClassifier as KernelRidgeClassifier
     from dualform.study.run import run_study as run_study
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "KernelNeighborsClassifier": "learners.neighbors",
     "KernelPerceptron": "learners.perceptron",
+    "KernelRidgeClassifier": "learners.ridge",
     "load_data": "data.loading",
     "run_study": "study.run",
 }

@@ -115,12 +115,16 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         """Train each variant of this learner, and apply it to rows of the same Gram matrix."""
         raise NotImplementedError
 
-    def _extra_bytes(self, rows: int, largest_fit: int) -> int:
-        """What a study should leave free for this learner, beside a Gram matrix of `rows`."""
+    def _require_memory(self, rows: int, budget: int) -> None:
+        """Refuse a fit on so many rows, if the budget cannot hold it."""
+
+    def _reserved_bytes(self, rows: int) -> int:
+        """What a study should leave to this learner, before it holds a Gram matrix of `rows`."""
         return 0
 
-    def _share(self, gram: Gram, fit_sizes: Sequence[int]) -> None:
-        """Put in `gram.shared` whatever speeds up the fits of these sizes that are to follow."""
+    def _share(self, gram: Gram, fit_sizes: Sequence[int]) -> int:
+        """Put in `gram.shared` what speeds up fits of these sizes. Return the bytes one needs."""
+        return 0
 
     def _check_params(self) -> None:
         Workers(self.n_jobs)
@@ -128,7 +132,7 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
             require_positive("cache_size", self.cache_size)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        vars(self).pop("classes_", None)  # A fit that fails leaves no mixture of two models.
+        self.__dict__.pop("classes_", None)  # A fit that fails leaves no mixture of two models.
         self._check_params()
         table, y = self._checked_training_set(X, y, reset=True)
         classes, labels = np.unique(y, return_inverse=True)

@@ -163,7 +163,7 @@ class _Block:
 
     def has_mistake(self) -> bool:
         if self.training.pairwise:  # Each row's own slot stays 0 and is no mistake.
-            return np.count_nonzero(self.scores <= 0) > len(self.labels)
+            return int(np.count_nonzero(self.scores <= 0)) > len(self.labels)
         return bool((self.scores * self.training.signs[self.labels].T <= 0).any())
 
     def sweep(self, matrix: Floats) -> int:
