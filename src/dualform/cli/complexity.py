@@ -1,0 +1,2 @@
+def complexity() -> None:
+    raise NotImplementedError
