@@ -1,0 +1,98 @@
+"""Every update of the kernel perceptron, in dual and in primal form."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sympy
+
+from dualform.exact import limits
+from dualform.exact.document import Document, WorkedExample
+from dualform.exact.perceptron_run import Primal, before, dual_score, has_primal, run_dual
+from dualform.exact.perceptron_steps import write_trace
+from dualform.exact.points import Sample, exact_sample
+from dualform.exact.problem import Problem
+from dualform.exact.surds import to_sympy
+from dualform.kernels import Linear
+from dualform.kernels.base import Kernel
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Update(NamedTuple):
+    epoch: int  # From 1.
+    point: int  # From 0.
+    score: sympy.Expr  # Before the update. `alpha` and `w` are after it.
+    alpha: list[int]
+    w: list[sympy.Expr] | None
+
+
+class PerceptronTrace(WorkedExample):
+    """A run of the perceptron with the rule sign(⟨w, φ(x)⟩).
+
+    Attributes
+    ----------
+    alpha : the number of updates on each point
+    w : the final weights, or None if the kernel has infinitely many features or more than 100
+    updates : one (epoch, point, score, alpha, w) for each mistake
+    epochs : the number of passes made
+    converged : whether the last pass made no mistake
+    cycles : whether w came back to an earlier value, which proves that it never converges
+    """
+
+    def __init__(self, sample: Sample, kernel: Kernel, max_iter: int) -> None:
+        max_iter = limits.whole_number("The number of epochs", max_iter, 1, limits.EPOCHS)
+        self._problem = Problem(sample, kernel)
+        self._run = run_dual(self._problem, max_iter)
+        self.alpha = list(self._run.alpha)
+        self.epochs = self._run.epochs
+        self.converged = self._run.converged
+        self.cycles = self._run.repeats is not None
+
+    @cached_property
+    def updates(self) -> list[Update]:
+        primal = Primal(self._problem) if has_primal(self._problem) else None
+        updates = []
+        for mistake in self._run.mistakes:
+            score = to_sympy(dual_score(self._problem, before(mistake), mistake.index))
+            if primal:
+                primal.update(mistake.index)
+            w = primal.weights() if primal else None
+            updates.append(Update(mistake.epoch, mistake.index, score, list(mistake.alpha), w))
+        return updates
+
+    @cached_property
+    def w(self) -> list[sympy.Expr] | None:
+        return self._problem.weights(self.alpha) if has_primal(self._problem) else None
+
+    def plot(self) -> "Figure":
+        """The final boundary and each point's count, for one or two coordinates."""
+        from dualform.exact.plots import plot_perceptron
+
+        return plot_perceptron(self._problem, self._run)
+
+    def __repr__(self) -> str:
+        return f"PerceptronTrace(alpha={self.alpha}, converged={self.converged})"
+
+    def _write(self, document: Document) -> None:
+        write_trace(document, self._problem, self._run)
+
+
+def perceptron_trace(
+    X: Any,
+    y: Any,
+    kernel: Kernel = Linear(),  # noqa: B008
+    max_iter: int = 20,
+) -> PerceptronTrace:
+    """Run the perceptron over the points in their order, for at most `max_iter` epochs.
+
+    It updates whenever yᵢ·score ≤ 0, and stops early once it converges or provably cycles.
+
+    >>> from dualform.kernels import Polynomial
+    >>> xor = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [-1, 1, 1, -1]
+    >>> perceptron_trace(*xor).cycles
+    True
+    >>> perceptron_trace(*xor, Polynomial(2, coef0=1))
+    PerceptronTrace(alpha=[1, 1, 1, 1], converged=True)
+    """
+    return PerceptronTrace(exact_sample(X, y), kernel, max_iter)
