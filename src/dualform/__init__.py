@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from dualform.learners.neighbors import KernelNeighborsClassifier as KernelNeighborsClassifier
     from dualform.learners.perceptron import KernelPerceptron as KernelPerceptron
     from dualform.learners.ridge import KernelRidgeClassifier as KernelRidgeClassifier
+    from dualform.learners.svc import SVC as SVC
     from dualform.study.run import run_study as run_study
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
@@ -15,6 +16,7 @@ _HOMES = {
     "KernelNeighborsClassifier": "learners.neighbors",
     "KernelPerceptron": "learners.perceptron",
     "KernelRidgeClassifier": "learners.ridge",
+    "SVC": "learners.svc",
     "load_data": "data.loading",
     "run_study": "study.run",
 }

@@ -1,0 +1,119 @@
+"""Kernel rows among some members of a Gram matrix: read in place, or made on demand and cached."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from dualform.compiled import compiled
+from dualform.gram.loops import gather
+from dualform.gram.matrix import Gram
+from dualform.kernels.base import TILE
+from dualform.kernels.tables import Floats, Indices, read_only
+from dualform.workers import spans
+
+_GAP = 64  # Reading through so many unwanted columns is cheaper than jumping over them.
+_LEAST_ROWS = 4  # Held whatever the budget.
+
+
+class RowView(NamedTuple):
+    """K[member a, member b] is `values[slots[a], columns[b]]`, unless the slot is −1.
+
+    `runs` lists the (start, stop) ranges that cover all the columns.
+    """
+
+    values: Floats
+    slots: Indices
+    columns: Indices
+    runs: Indices
+
+
+class KernelRows:
+    """With a held matrix every row is in view. Without, the longest unused row makes room."""
+
+    def __init__(self, gram: Gram, members: Indices) -> None:
+        self._gram, size = gram, len(members)
+        self.diagonal = gram.diagonal()[members]
+        if gram.matrix is not None:
+            self.view = RowView(gram.matrix, members, members, _covering_runs(members, len(gram)))
+            return
+        self._points = gram.points[members]
+        capacity = min(size, max(_LEAST_ROWS, gram.budget // (8 * size)))
+        self._values = np.empty((capacity, size))  # Pages are taken only as rows are written.
+        self._owners = np.full(capacity, -1)
+        self._last_used = np.zeros(capacity, np.int64)
+        self._clock = 0
+        self.view = RowView(
+            read_only(self._values), np.full(size, -1), np.arange(size), np.array([[0, size]])
+        )
+
+    def block(self, chosen: Indices) -> Floats:
+        """K among the chosen members. Only what no cached row holds is computed."""
+        slots = self.view.slots[chosen]
+        cached, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
+        known, fresh = np.empty((len(cached), len(chosen))), np.empty((len(missing),) * 2)
+        gather(self.view.values, slots[cached], chosen, known)
+        points = self._points[chosen[missing]]
+        self._gram.workers.map(
+            lambda part: self._gram.kernel._fill_checked(points[part], points, fresh[part]),
+            spans(len(missing), TILE // 2),
+        )
+        return read_only(_join(known, fresh, cached, missing))
+
+    def batches(self, wanted: Indices) -> Iterator[slice]:
+        """Bring the wanted rows into view, as many at a time as fit."""
+        for part in spans(len(wanted), min(TILE, len(self._values))):
+            self._fetch(wanted[part])
+            yield part
+
+    def _fetch(self, wanted: Indices) -> None:
+        slots = self.view.slots
+        self._clock += 1
+        self._last_used[slots[wanted[slots[wanted] >= 0]]] = self._clock
+        missing = wanted[slots[wanted] < 0]
+        if len(missing) == 0:
+            return
+        targets = np.argsort(self._last_used, kind="stable")[: len(missing)]
+        evicted = self._owners[targets]
+        slots[evicted[evicted >= 0]] = -1
+        left = self._points[missing]
+
+        def fill(part: slice) -> None:
+            tile = np.empty((len(left), part.stop - part.start))
+            self._gram.kernel._fill_checked(left, self._points[part], tile)
+            self._values[targets, part] = tile
+
+        # Few rows take wide tiles, so that the calls stay few.
+        self._gram.workers.map(fill, spans(len(slots), TILE * min(8, TILE // len(left))))
+        slots[missing], self._owners[targets] = targets, missing
+        self._last_used[targets] = self._clock
+
+
+@compiled
+def _covering_runs(columns: Indices, width: int) -> Indices:
+    wanted = np.zeros(width, np.bool_)
+    for column in columns:
+        wanted[column] = True
+    runs, count = np.empty((width // _GAP + 1, 2), np.intp), 0
+    for column in range(width):
+        if wanted[column]:
+            if count == 0 or column - runs[count - 1, 1] >= _GAP:
+                runs[count, 0] = column
+                count += 1
+            runs[count - 1, 1] = column + 1
+    return runs[:count]
+
+
+@compiled
+def _join(known: Floats, fresh: Floats, cached: Indices, missing: Indices) -> Floats:
+    """A symmetric matrix from its `cached` rows and the square of its `missing` ones."""
+    out = np.empty((known.shape[1], known.shape[1]))
+    for a in range(len(cached)):
+        for b in range(len(out)):
+            out[cached[a], b] = known[a, b]
+    for a in range(len(missing)):
+        for b in range(len(cached)):
+            out[missing[a], cached[b]] = known[b, missing[a]]
+        for b in range(len(missing)):
+            out[missing[a], missing[b]] = fresh[a, b]
+    return out

@@ -1,0 +1,93 @@
+"""One support vector machine, by sequential minimal optimisation (SMO) on working sets.
+
+With signs y and β = y·α, the dual problem is
+
+    maximise yᵀβ − ½·βᵀKβ,  subject to Σβ = 0 and 0 ≤ yᵢβᵢ ≤ Cᵢ.
+
+Its gradient is the residual y − Kβ. β is optimal when no β that can rise has a larger residual
+than one that can fall, and the solver stops when that gap is under `tol`.
+
+A step raises the β with the largest residual, and lowers by as much the one that gains most: the
+second-order rule of Fan, Chen and Lin (2005). Steps run within a working set, on its own small
+block of K. Then one pass over the kernel rows that moved updates all residuals, and the next set
+is chosen. The steps do not depend on whether those rows are held, cached or made anew.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dualform.gram.rows import KernelRows
+from dualform.kernels.base import require_finite
+from dualform.kernels.tables import Floats, Indices
+from dualform.learners import smo_loops as loops
+from dualform.workers import check_cancelled
+
+_WORK_PER_CALL = 2**28  # A compiled call cannot be interrupted, so this bounds its operations.
+_LEAST_STEP_LIMIT = 10_000_000
+_STEPS_PER_ROW = 100
+# Once α·K[i, i] is this large, rounding alone moves a score by 1e-4.
+_HARD_MARGIN_CEILING = 1e12
+
+
+@dataclass(frozen=True)
+class Machine:
+    """It scores x as Σᵢ beta[i]·k(xᵢ, x) + intercept."""
+
+    beta: Floats
+    intercept: float
+    steps: int
+    converged: bool
+
+
+class Solver:
+    """Each `solve` starts from the last solution, so the costs must not fall between calls."""
+
+    def __init__(self, rows: KernelRows, signs: Floats) -> None:
+        self._rows, self._signs = rows, signs
+        self._beta, self._residual = np.zeros(len(signs)), signs.copy()
+        self._block = np.empty(min(loops.CAPACITY, len(signs) + 64) ** 2)
+
+    def solve(self, costs: Floats, tol: float, max_steps: int) -> Machine:
+        """`max_steps` of −1 stands for a limit that only a hopeless problem reaches."""
+        if max_steps < 0:
+            max_steps = max(_LEAST_STEP_LIMIT, _STEPS_PER_ROW * len(costs))
+        hard = np.isinf(costs)
+        limits = self._signs * (np.where(hard, self._ceilings(), costs) if hard.any() else costs)
+        lower, upper = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
+        dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal)
+        steps, status = 0, loops.PAUSED
+        while status == loops.PAUSED:
+            check_cancelled()
+            status, taken, chosen = loops.run_rounds(
+                dual, self._rows.view, self._block, tol, max_steps - steps, _WORK_PER_CALL
+            )
+            steps += taken
+            if status == loops.ROWS_MISSING:
+                status, taken = self._round_on_demand(dual, chosen, tol, max_steps - steps)
+                steps += taken
+            elif steps >= max_steps:
+                break
+        require_finite(self._residual, "scores")
+        converged = status == loops.CONVERGED and not (hard & (self._beta == limits)).any()
+        return Machine(self._beta.copy(), loops.intercept(dual), steps, converged)
+
+    def _round_on_demand(
+        self, dual: loops.Dual, chosen: Indices, tol: float, steps_left: int
+    ) -> tuple[int, int]:
+        """Whole kernel rows are made only for those of the working set that move."""
+        places = np.arange(len(chosen))
+        steps, moved, changes = loops.optimise(
+            dual, chosen, self._rows.block(chosen), places, places, self._block, tol, steps_left
+        )
+        sums = np.zeros(len(self._residual))
+        for part in self._rows.batches(moved):
+            loops.add_rows(self._rows.view, moved[part], changes[part], sums)
+        self._residual -= sums
+        return loops.PAUSED if len(moved) else loops.STALLED, steps
+
+    def _ceilings(self) -> Floats:
+        """Bounds for a hard margin, whose dual has no maximum if the classes overlap."""
+        scales = np.abs(self._rows.diagonal)
+        smallest = scales[scales > 0].min() if scales.any() else 1.0
+        return np.asarray(_HARD_MARGIN_CEILING / np.maximum(scales, max(smallest, 1e-280)))

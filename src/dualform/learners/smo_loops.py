@@ -1,0 +1,306 @@
+"""The compiled parts of SMO: choosing a working set, solving on it, and updating every row.
+
+The problem and its symbols are stated in `smo`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dualform.compiled import compiled
+from dualform.gram.rows import RowView
+from dualform.kernels.tables import Floats, Indices
+
+CONVERGED, STALLED, PAUSED, ROWS_MISSING = range(4)
+
+CAPACITY = 512  # The largest working set. Its block of kernel values stays near the core.
+_NEWCOMERS = 96  # The fewest places that a working set offers to rows at a bound.
+_LANES = 16  # Working sets are padded to whole vectors.
+_PLACE = 1023  # The low bits of a key hold a place in the working set.
+_REDUCTION = 0.1  # A round ends when its gap has shrunk by this factor.
+_STEPS_PER_ROUND = 20_000
+_ROUNDING = 1e-15  # A curvature under this share of K[i, i] + K[j, j] is noise.
+_TINY = 1e-300
+
+
+class Dual(NamedTuple):
+    """One machine: β, its bounds, the residuals y − Kβ, and the diagonal of K."""
+
+    beta: Floats
+    lower: Floats
+    upper: Floats
+    residual: Floats
+    diagonal: Floats
+
+
+@compiled
+def run_rounds(
+    dual: Dual, view: RowView, block: Floats, tol: float, steps_left: int, work: int
+) -> tuple[int, int, Indices]:
+    """Run rounds while their rows are in view, for about `work` operations.
+
+    Returns why it stopped, the steps taken, and the working set that was next.
+    """
+    steps = 0
+    while True:
+        chosen = choose_working_set(dual, tol)
+        if len(chosen) == 0:
+            return CONVERGED, steps, chosen
+        if work <= 0 or steps >= steps_left:
+            return PAUSED, steps, chosen
+        slots = view.slots[chosen]
+        if slots.min() < 0:
+            return ROWS_MISSING, steps, chosen
+        taken, moved, changes = optimise(
+            dual, chosen, view.values, slots, view.columns[chosen], block, tol, steps_left - steps
+        )
+        steps += taken
+        if len(moved) == 0:
+            return STALLED, steps, chosen
+        sums = np.zeros(view.values.shape[1])
+        add_rows(view, moved, changes, sums)
+        for row in range(len(dual.residual)):
+            dual.residual[row] -= sums[view.columns[row]]
+        work -= taken * len(chosen) + (len(moved) + 32) * len(sums)
+
+
+@compiled
+def extremes(dual: Dual) -> tuple[float, float]:
+    """The largest residual of a β that can rise, and the smallest of one that can fall."""
+    beta, lower, upper, residual, _ = dual
+    top, bottom = _ordered(-np.inf), _ordered(np.inf)
+    for row in range(len(beta)):
+        value = residual[row]
+        top = max(top, _ordered(value if beta[row] < upper[row] else -np.inf))
+        bottom = min(bottom, _ordered(value if beta[row] > lower[row] else np.inf))
+    return _unordered(top), _unordered(bottom)
+
+
+@compiled
+def intercept(dual: Dual) -> float:
+    """The mean residual of the free rows, or else the middle of the range that the rest allow."""
+    beta, lower, upper, residual, _ = dual
+    total, count = 0.0, 0
+    for row in range(len(beta)):
+        free = (lower[row] < beta[row]) & (beta[row] < upper[row])
+        total += residual[row] if free else 0.0
+        count += free
+    if count:
+        return total / count
+    top, bottom = extremes(dual)
+    return top / 2 + bottom / 2
+
+
+@compiled
+def choose_working_set(dual: Dual, tol: float) -> Indices:
+    """The free rows and the worst violators on either side of the intercept. Empty at the optimum.
+
+    Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking.
+    """
+    beta, lower, upper, residual, _ = dual
+    top, bottom = extremes(dual)
+    size = len(beta)
+    if not top - bottom >= tol:
+        return np.empty(0, np.intp)
+    if size <= _NEWCOMERS:
+        return np.arange(size)
+    level = min(max(intercept(dual), bottom), top)
+    n_free = 0
+    for row in range(size):
+        n_free += (lower[row] < beta[row]) & (beta[row] < upper[row])
+    keeps_free = n_free <= CAPACITY - _NEWCOMERS
+    free, rising, falling = np.empty((3, size + 1), np.intp)
+    n_free = n_rising = n_falling = 0
+    for row in range(size):
+        can_rise, can_fall = beta[row] < upper[row], beta[row] > lower[row]
+        kept = keeps_free & can_rise & can_fall
+        rises = can_rise & (residual[row] >= level) & ~kept
+        free[n_free] = rising[n_rising] = falling[n_falling] = row
+        n_free += kept
+        n_rising += rises
+        n_falling += can_fall & (residual[row] <= level) & ~kept & ~rises
+    places = min(CAPACITY - n_free, max(_NEWCOMERS, n_free)) if keeps_free else CAPACITY
+    to_rise = min(n_rising, max(places // 2, places - n_falling))
+    to_fall = min(n_falling, places - to_rise)
+    return np.concatenate(
+        (
+            free[:n_free],
+            _largest(rising[:n_rising], residual, 1.0, to_rise),
+            _largest(falling[:n_falling], residual, -1.0, to_fall),
+        )
+    )
+
+
+@compiled
+def _largest(rows: Indices, residual: Floats, sign: float, count: int) -> Indices:
+    """The `count` rows with the largest sign·residual, by bisection on the values' bits."""
+    if count >= len(rows):
+        return rows
+    keys = np.empty(len(rows), np.int64)
+    for place in range(len(rows)):
+        keys[place] = _ordered(sign * residual[rows[place]]) >> 1
+    low, high, above = keys.min() - 1, keys.max(), 0  # At most `count` keys are above `high`.
+    while high - low > 1 and above < count:
+        middle, found = low + (high - low) // 2, 0
+        for place in range(len(keys)):
+            found += keys[place] > middle
+        if found <= count:
+            high, above = middle, found
+        else:
+            low = middle
+    ties, taken = count - above, 0
+    for place in range(len(rows)):
+        tied = (keys[place] == high) & (ties > 0)
+        rows[taken] = rows[place]
+        taken += (keys[place] > high) | tied
+        ties -= tied
+    return rows[:taken]
+
+
+@compiled
+def optimise(
+    dual: Dual,
+    chosen: Indices,
+    values: Floats,
+    slots: Indices,
+    columns: Indices,
+    block: Floats,
+    tol: float,
+    steps_left: int,
+) -> tuple[int, Indices, Floats]:
+    """SMO on the chosen rows, whose kernel values are `values[slots[a], columns[b]]`.
+
+    Writes their β, but not their residuals. Returns the steps, the rows that moved, and how far.
+    """
+    size = len(chosen)
+    width = -(-size // _LANES) * _LANES
+    beta, lower, upper = dual.beta[chosen], dual.lower[chosen], dual.upper[chosen]
+    residual, diagonal = np.zeros(width), np.ones(width)
+    # Infinity bars a row from rising or falling, without a branch in the loops.
+    no_rise, no_fall = np.full(width, np.inf), np.full(width, np.inf)
+    for a in range(size):
+        # Only differences count, and a large common part would crowd them out of the keys.
+        residual[a] = dual.residual[chosen[a]] - dual.residual[chosen[0]]
+        diagonal[a] = dual.diagonal[chosen[a]]
+        no_rise[a] = 0.0 if beta[a] < upper[a] else np.inf
+        no_fall[a] = 0.0 if beta[a] > lower[a] else np.inf
+    rows = block[: size * width].reshape(size, width)
+    ready = np.zeros(size, np.bool_)
+
+    i = _step_and_lead(residual, no_rise, 0.0, diagonal, diagonal)
+    steps, goal = 0, 0.0
+    while steps < min(steps_left, _STEPS_PER_ROUND) and i < size and no_rise[i] == 0:
+        if not ready[i]:
+            _gather(values[slots[i]], columns, rows[i])
+            ready[i] = True
+        j, gap = _best_partner(residual, no_fall, diagonal, rows[i], i)
+        if steps == 0:
+            goal = max(_REDUCTION * gap, 0.9 * tol)
+        if not gap >= goal or j >= size or no_fall[j] != 0:
+            break
+        if not ready[j]:
+            _gather(values[slots[j]], columns, rows[j])
+            ready[j] = True
+        room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
+        curvature = _curvature(diagonal[i], diagonal[j], rows[i, j])
+        step = min((residual[i] - residual[j]) / curvature, room_i, room_j)
+        beta[i] = upper[i] if step == room_i else min(beta[i] + step, upper[i])
+        beta[j] = lower[j] if step == room_j else max(beta[j] - step, lower[j])
+        for a in (i, j):
+            no_rise[a] = 0.0 if beta[a] < upper[a] else np.inf
+            no_fall[a] = 0.0 if beta[a] > lower[a] else np.inf
+        i = _step_and_lead(residual, no_rise, step, rows[i], rows[j])
+        steps += 1
+
+    moved, changes, count = np.empty(size, np.intp), np.empty(size), 0
+    for a in range(size):
+        moved[count], changes[count] = chosen[a], beta[a] - dual.beta[chosen[a]]
+        count += changes[count] != 0
+        dual.beta[chosen[a]] = beta[a]
+    return steps, moved[:count], changes[:count]
+
+
+@compiled
+def _gather(source: Floats, columns: Indices, target: Floats) -> None:
+    for a in range(len(columns)):
+        target[a] = source[np.uintp(columns[a])]
+    for a in range(len(columns), len(target)):
+        target[a] = 0.0
+
+
+@compiled
+def _step_and_lead(
+    residual: Floats, no_rise: Floats, step: float, risen: Floats, fallen: Floats
+) -> int:
+    """Apply a step to the residuals, and find the largest one whose β can rise.
+
+    A search for the place of a maximum does not vectorise. A maximum of integers does, so each
+    key is a value's bits with its place in the lowest of them.
+    """
+    best = _ordered(-np.inf)
+    for a in range(len(residual)):
+        value = residual[a] - step * (risen[a] - fallen[a])
+        residual[a] = value
+        best = max(best, _ordered(value - no_rise[a]) & ~_PLACE | a)
+    return best & _PLACE
+
+
+@compiled
+def _best_partner(
+    residual: Floats, no_fall: Floats, diagonal: Floats, row: Floats, i: int
+) -> tuple[int, float]:
+    """The row whose fall gains most beside the rise of row i, and the largest violation."""
+    lead, own, best, gap = residual[i], diagonal[i], 0, 0
+    for a in range(len(residual)):
+        slope = lead - residual[a] - no_fall[a]
+        gain = slope * abs(slope) / _curvature(own, diagonal[a], row[a])
+        best = max(best, _bits(gain) & ~_PLACE | a)  # A negative float is a negative integer.
+        gap = max(gap, _bits(slope))
+    return best & _PLACE, _unordered(gap)
+
+
+@compiled
+def _curvature(first: float, second: float, between: float) -> float:
+    curvature = (first - between) + (second - between)
+    floor = _ROUNDING * abs(first + second) + _TINY
+    return curvature if curvature > floor else floor
+
+
+@compiled
+def add_rows(view: RowView, rows: Indices, weights: Floats, sums: Floats) -> None:
+    """sums += Σ weight · kernel row, strictly in order, so that batches do not change a bit."""
+    values, slots, _, runs = view
+    whole = len(rows) - len(rows) % 4
+    for k in range(0, whole, 4):  # Four streams at once keep the memory busy.
+        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for run in range(len(runs)):
+            start, stop = runs[run, 0], runs[run, 1]
+            a, b = values[slots[rows[k]], start:stop], values[slots[rows[k + 1]], start:stop]
+            c, d = values[slots[rows[k + 2]], start:stop], values[slots[rows[k + 3]], start:stop]
+            out = sums[start:stop]
+            for j in range(len(out)):
+                out[j] = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+    for k in range(whole, len(rows)):
+        weight = weights[k]
+        for run in range(len(runs)):
+            start, stop = runs[run, 0], runs[run, 1]
+            a, out = values[slots[rows[k]], start:stop], sums[start:stop]
+            for j in range(len(out)):
+                out[j] += weight * a[j]
+
+
+@compiled
+def _bits(value: float) -> int:
+    return np.float64(value).view(np.int64)  # type: ignore[return-value]
+
+
+@compiled
+def _ordered(value: float) -> int:
+    """An integer that sorts as the float does."""
+    bits = _bits(value)
+    return bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF)
+
+
+@compiled
+def _unordered(key: int) -> float:
+    return np.int64(key ^ ((key >> 63) & 0x7FFF_FFFF_FFFF_FFFF)).view(np.float64)
