@@ -1,6 +1,6 @@
 """A labelled table, as every reader returns it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -57,6 +57,8 @@ class Dataset:
         line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
         if self.feature_names:
             return f"{self.name}, {line}, column {self.feature_names[feature]!r}"
+        if self.layout and self.layout.first_index is not None:
+            return f"{self.name}, {line}, index {feature + self.layout.first_index}"
         position = self.layout.features[feature] if self.layout else feature
         return f"{self.name}, {line}, column {position + 1}"
 
@@ -70,19 +72,30 @@ class Layout:
         names: Their names, or None without a header.
         label: The label's column, or None if the labels came beside the table.
         unused: The dropped columns and the group's.
-        first_index: The index that a LIBSVM file gives to the first feature.
+        first_index: The index that a LIBSVM file gives to the first feature, or None in any
+            other format.
     """
 
     width: int
     names: tuple[str, ...] | None = None
     label: int | None = None
     unused: tuple[int, ...] = ()
-    first_index: int = 1
+    first_index: int | None = None
 
     @cached_property
     def features(self) -> NDArray[np.intp]:
         label = [] if self.label is None else [self.label]
         return np.delete(np.arange(self.width), [*label, *self.unused])
+
+
+def listed(texts: Sequence[Any], most: int = 8) -> str:
+    """Quote a user's texts, so that none can pass for part of the message or steer a terminal."""
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(quoted(str(text)) for text in texts[:most]) + more
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,11 +2,13 @@
 
 import hashlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from dualform.data.dataset import Dataset
+from dualform.data.arrays import Matrix
+from dualform.data.table import Table, Texts
 from dualform.errors import InputError
 
 _USPS_ROWS = {"usps": slice(None), "usps-train": slice(7291), "usps-test": slice(7291, None)}
@@ -32,23 +34,20 @@ _DIGITS_CREDIT = (
 )
 
 
-def load_named(name: str) -> Dataset:
+def read_named(name: str, read_file: Callable[[Path], Table]) -> Table:
     if name == "digits":
         from sklearn.datasets import load_digits
 
         X, y = load_digits(return_X_y=True)
         shape, credit = (8, 8), _DIGITS_CREDIT
     else:
-        table = np.concatenate([np.loadtxt(path) for path in _usps_files()])[_USPS_ROWS[name]]
-        X, y = table[:, 1:], table[:, 0]
+        parts = [read_file(path).cells.numbers(np.arange(257)) for path in _usps_files()]
+        rows = np.concatenate(parts)[_USPS_ROWS[name]]
+        X, y = rows[:, 1:], rows[:, 0]
         shape, credit = (16, 16), _USPS_CREDIT
-    return Dataset(
-        np.ascontiguousarray(X),
-        y.astype(np.int64),
-        name,
-        label_name="digit",
-        image_shape=shape,
-        credit=credit,
+    labels = Texts.of_values(y)
+    return Table(
+        name, Matrix(X), labels=labels, label_name="digit", image_shape=shape, credit=credit
     )
 
 

@@ -1,0 +1,124 @@
+"""Finding the label column, and reading labels without changing what they say."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualform.data import limits
+from dualform.data.dataset import counted, listed, quoted
+from dualform.data.numerals import is_missing
+from dualform.data.table import Table, Texts, name_key
+from dualform.data.table import label_text as label_text
+from dualform.errors import InputError
+
+_SURE_NAMES = ("label", "labels", "target", "class", "classlabel")
+_LIKELY_NAMES = ("y", "outcome", "diagnosis", "species", "digit", "survived")
+_CODE = re.compile(r"0[0-9]+")  # 007 is not 7.
+_SAMPLE_ROWS = 2000
+
+
+def choose_label(table: Table, columns: Sequence[int]) -> tuple[int, str]:
+    """The label column among these, and the reason. docs/data.md states this rule."""
+    keys = {name_key(table.names[j]): j for j in columns} if table.names else {}
+    for name in _SURE_NAMES + _LIKELY_NAMES:
+        if name in keys and (name in _SURE_NAMES or _class_count(table, keys[name])):
+            return keys[name], "because of its name"
+    first, last = columns[0], columns[-1]
+    if len(columns) > 2 and _is_unique(table, first):
+        first = columns[1]  # The labels may follow a row id.
+    ends = {end: found for end in (last, first) if (found := _class_count(table, end))}
+    several = {end: found for end, found in ends.items() if found[1] > 1} or ends
+    if several:
+        # Text before numbers. Of two columns of numbers, the one with fewer values. Then the last.
+        best = min(several, key=lambda end: 0 if several[end][0] else several[end][1])
+        for other in set(several) - {best}:
+            return best, f"which looks more like classes than {table.title(other)} does"
+        return best, "which looks like classes"
+    return last, "since it is the last"
+
+
+def _sample(table: Table, column: int) -> Texts:
+    height = table.cells.shape[0]
+    rows = np.linspace(0, height - 1, min(height, _SAMPLE_ROWS)).astype(np.intp)
+    return table.cells.texts(column, rows)
+
+
+def _is_unique(table: Table, column: int) -> bool:
+    texts = _sample(table, column)
+    return len(texts.distinct) > 0.9 * len(texts.codes) > 9 and not (texts.values() % 1 > 0).any()
+
+
+def _class_count(table: Table, column: int) -> tuple[bool, int] | None:
+    """If a column is text or whole numbers, which repeat: whether it is text, and how many."""
+    texts = _sample(table, column)
+    values = texts.values()
+    known = values[np.isfinite(values)]
+    words = sum(not is_missing(t) for t, v in zip(texts.distinct, values, strict=True) if v != v)
+    count, rows = len(texts.distinct), len(texts.codes)
+    if (known % 1).any() or count > (rows if words and rows < 10 else max(2, 2 * rows // 3)):
+        return None
+    return words > len(known), count
+
+
+def read_labels(
+    table: Table, column: int | None, as_text: bool = False
+) -> tuple[NDArray[Any], list[str]]:
+    """The labels of a column, or those beside the table, and what is worth pointing out."""
+    texts = table.labels if column is None else table.cells.texts(column)
+    assert texts is not None
+    title = "The list of labels" if column is None else f"The label {table.title(column)}"
+    refuse_empty(table, texts, column, "label")
+    classes = class_values(texts, as_text or table.text_labels)
+    count, rows = len(np.unique(classes)), len(texts.codes)
+    continuous = classes.dtype.kind == "f" and count > min(20, rows / 2)
+    continuous |= classes.dtype.kind == "i" and count > max(20, rows / 5)
+    advice = "Dualform predicts classes, not quantities. If it is the wrong column, give --label."
+    if count > limits.MAX_CLASSES:
+        raise InputError(
+            f"{table.name}: {title[0].lower() + title[1:]} has {count:,} different values, and "
+            f"the limit is {limits.MAX_CLASSES:,} classes. {advice}"
+        )
+    notes = _doubts(texts.distinct) if classes.dtype.kind == "U" else []
+    if continuous:
+        notes.append(
+            f"{title} looks continuous: {counted(count, 'value')} in {rows:,} rows. {advice}"
+        )
+    return classes[texts.codes], notes
+
+
+def class_values(texts: Texts, as_text: bool = False) -> NDArray[Any]:
+    """What each distinct text stands for: numbers if all are numbers and none would be lost."""
+    values = texts.values()
+    if as_text or not (np.abs(values) < 2**53).all() or any(map(_CODE.fullmatch, texts.distinct)):
+        return np.array(texts.distinct, dtype=str)
+    if not (values % 1).any():
+        return values.astype(np.int64)
+    fractions = values[values % 1 != 0]
+    merged = len(np.unique(fractions)) < len(fractions)  # Such as sections 1.1 and 1.10.
+    return np.array(texts.distinct, dtype=str) if merged else values
+
+
+def refuse_empty(table: Table, texts: Texts, column: int | None, noun: str) -> None:
+    if "" in texts.distinct:
+        row, _ = texts.first_row([not text for text in texts.distinct])
+        raise InputError(
+            f"{table.place(row, column)}: the {noun} is missing. Fill it in, or remove the row."
+        )
+
+
+def _doubts(labels: list[str]) -> list[str]:
+    """Labels are never merged or dropped, but a likely slip is pointed out."""
+    notes = []
+    spellings: dict[str, list[str]] = {}
+    for label in labels:
+        key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        spellings.setdefault(key, []).append(label)
+    if alike := [group for group in spellings.values() if len(group) > 1]:
+        notes.append(f"The labels {listed(alike[0])} look alike, but count as different classes.")
+    if absent := [label for label in labels if is_missing(label)]:
+        notes.append(f"The label {quoted(absent[0])} counts as a class, not as a missing value.")
+    return notes

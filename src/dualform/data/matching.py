@@ -1,0 +1,261 @@
+"""Reading a second source in the terms of a first: a test set, or rows to predict."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dualform.data.arrays import Matrix, memory_table
+from dualform.data.dataset import Dataset, Layout, counted, listed, quoted
+from dualform.data.features import Categories, dense, match_features, refuse_infinite
+from dualform.data.labels import refuse_empty
+from dualform.data.loading import feature_names, filler_columns
+from dualform.data.numerals import is_missing
+from dualform.data.reading import Reading
+from dualform.data.records import Known
+from dualform.data.sources import read_table
+from dualform.data.table import Table, Texts, label_text, name_key
+from dualform.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """All that a second source needs to know of the first. A saved model holds one."""
+
+    layout: Layout
+    categories: Categories
+    classes: NDArray[Any]
+    is_sparse: bool = False
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        layout = dataset.layout or Layout(dataset.X.shape[1], dataset.feature_names)
+        is_sparse = not isinstance(dataset.X, np.ndarray)
+        return cls(layout, dataset.categories, np.unique(dataset.y), is_sparse)
+
+
+def load_matching(source: Any, first: Dataset, **reading: Any) -> Dataset:
+    """Read labelled rows with the columns, category codes and label type of `first`.
+
+    `source` is a name, a path or a pair (X, y). `reading` is what `load_data` was given.
+    """
+    return read_matching(source, Schema.of(first), Reading(**reading), labelled=True)[0]
+
+
+def read_matching(
+    source: Any, schema: Schema, reading: Reading, labelled: bool = False
+) -> tuple[Dataset, NDArray[np.bool_]]:
+    """The rows, and which of them have a label. Without `labelled`, a row may have none."""
+    if isinstance(source, str | PathLike):
+        categories = (text for texts in schema.categories.values() for text in texts)
+        known = Known(
+            frozenset(map(name_key, schema.layout.names or ())),
+            frozenset((*categories, *map(label_text, schema.classes))),
+        )
+        table = read_table(source, reading, known)
+    else:
+        table = memory_table(*source)
+    if not table.cells.shape[0]:
+        raise InputError(f"{table.name} has no rows.")
+    notes = list(table.notes)
+    if table.first_index is not None:
+        table, columns, label = _by_index(table, schema, notes), None, None
+    elif table.names and schema.layout.names:
+        columns, label = _by_name(table, schema.layout, reading, notes)
+    else:
+        columns, label = _by_position(table, schema, reading, notes)
+    columns = np.arange(table.width) if columns is None else columns
+    X, categories_now = match_features(table, columns, schema.categories)
+    notes += _new_categories(table, columns, schema.categories, categories_now)
+    y, has_label = _labels(table, label, schema, labelled, notes)
+    dataset = Dataset(
+        _stored_like(X, schema, table.name),
+        y,
+        table.name,
+        feature_names=feature_names(table, columns),
+        label_name=table.label_name if label is None else table.title(label),
+        categories=categories_now,
+        image_shape=table.image_shape,
+        notes=tuple(notes),
+        credit=table.credit,
+        lines=table.lines,
+        layout=table.layout(label, np.setdiff1d(np.arange(table.width), columns).tolist()),
+    )
+    refuse_infinite(dataset)
+    return dataset, has_label
+
+
+def _stored_like(X: Any, schema: Schema, name: str) -> Any:
+    if isinstance(X, np.ndarray) != schema.is_sparse:
+        return X
+    from scipy import sparse
+
+    return sparse.csr_array(X) if schema.is_sparse else dense(X, name)
+
+
+def _by_index(table: Table, schema: Schema, notes: list[str]) -> Table:
+    """Give each LIBSVM index the column that it has in the first source."""
+    from scipy import sparse
+
+    assert isinstance(table.cells, Matrix) and table.first_index is not None
+    layout, cells = schema.layout, table.cells.values.tocoo()
+    indices = cells.col + table.first_index
+    first_index, width = layout.first_index, layout.width
+    if first_index is None:
+        first_index, width = table.first_index, len(layout.features)
+        if table.width > width:
+            raise InputError(
+                f"{table.place(cells.row[indices.argmax()])}: index {indices.max()} is past the "
+                f"{counted(width, 'feature')} of the training data."
+            )
+        if first_index == 1 and table.width < width:
+            notes.append(f"Index 1 of {table.name} was taken as the first feature.")
+    kept = (indices >= first_index) & (indices < first_index + width)
+    if not kept.all():
+        notes.append(
+            f"Left out {counted(int((~kept).sum()), 'value')} of {table.name} whose index is "
+            "outside the training data's."
+        )
+    positions = cells.row[kept], indices[kept] - first_index
+    X = sparse.csr_array((cells.data[kept], positions), shape=(cells.shape[0], width))
+    if layout.first_index is not None and layout.unused:
+        X = X[:, layout.features]
+    return replace(table, cells=Matrix(X), first_index=first_index)
+
+
+def _by_name(
+    table: Table, layout: Layout, reading: Reading, notes: list[str]
+) -> tuple[NDArray[np.intp], int | None]:
+    assert table.names and layout.names
+    # A name that repeats is told apart by its turn, and a loose match never beats an exact one.
+    found: dict[int, int] = {}
+    for key in (str, name_key):
+        taken = set(found.values())
+        free: dict[str, list[int]] = {}
+        for position in reversed(range(table.width)):
+            if position not in taken:
+                free.setdefault(key(table.names[position]), []).append(position)
+        for position, name in enumerate(layout.names):
+            if position not in found and free.get(key(name)):
+                found[position] = free[key(name)].pop()
+    if lacking := [layout.names[j] for j in layout.features if j not in found]:
+        raise InputError(
+            f"{table.name} lacks {counted(len(lacking), 'column')} that the training data has: "
+            f"{listed(lacking)}."
+        )
+    columns = np.array([found[j] for j in layout.features], dtype=np.intp)
+    ours, theirs = Counter(layout.names), Counter(table.names)
+    if repeated := [
+        table.names[j] for j in columns if theirs[table.names[j]] > max(1, ours[table.names[j]])
+    ]:
+        raise InputError(f"{table.name} has more than one column named {quoted(repeated[0])}.")
+    label = None if layout.label is None else found.get(layout.label)
+    if label is None and reading.label is not None and table.labels is None:
+        label = table.find(reading.label, "--label")
+        if label in columns:
+            raise InputError(f"--label: {table.title(label)} is a feature of the training data.")
+    used = {label, *found.values()}
+    if extra := [name for j, name in enumerate(table.names) if name and j not in used]:
+        notes.append(f"Left out what the training data does not have: {listed(extra)}.")
+    return columns, label
+
+
+def _by_position(
+    table: Table, schema: Schema, reading: Reading, notes: list[str]
+) -> tuple[NDArray[np.intp], int | None]:
+    """The columns are the first source's, or its features alone, each with or without labels."""
+    layout = schema.layout
+    wanted = len(layout.features)
+    filler = filler_columns(table, []) if table.width > wanted else set()
+    inline = table.labels is None
+    same_columns = table.width == layout.width and filler <= {layout.label, *layout.unused}
+    if same_columns and (inline or layout.label is None):
+        return layout.features, layout.label
+    present = np.delete(np.arange(table.width), sorted(filler))
+    if len(present) == wanted + 1 and inline:
+        label = _label_position(table, present, schema, reading)
+        if label is not None:
+            return present[present != label], label
+    if layout.label is not None and len(present) == layout.width - 1:
+        if inline:
+            notes.append(f"{table.name} has one column fewer: it was read as having no labels.")
+        return present[layout.features - (layout.features > layout.label)], None
+    if len(present) == wanted:
+        return present, None
+    remedy = " If one of them holds labels, give --label." if len(present) == wanted + 1 else ""
+    raise InputError(
+        f"{table.name} has {counted(len(present), 'column')}, but the training data has "
+        f"{counted(wanted, 'feature')}, with or without a column of labels.{remedy}"
+    )
+
+
+def _label_position(
+    table: Table, present: NDArray[np.intp], schema: Schema, reading: Reading
+) -> int | None:
+    """The column given, or else the one that holds known labels, where labels usually are."""
+    if reading.label is not None and (table.names or not str(reading.label).isidentifier()):
+        return table.find(reading.label, "--label")
+    layout, classes = schema.layout, set(map(label_text, schema.classes))
+    places = {0, len(present) - 1}
+    if layout.label is not None:
+        places = {int(np.searchsorted(layout.features, layout.label))}
+    counts = {}
+    for column in present[sorted(places)].tolist():
+        shown = set(_shown(table.cells.texts(column), schema))
+        if 2 * len(shown & classes) > len(shown):
+            counts[column] = len(shown)
+    varying = [column for column, count in counts.items() if count > 1] or list(counts)
+    return varying[0] if len(varying) == 1 else None
+
+
+def _shown(texts: Texts, schema: Schema) -> list[str]:
+    """Each distinct label as the first source would show it, where 6.0000 may be 6."""
+    if schema.classes.dtype.kind not in "iuf":
+        truths = {c.lower(): c for c in map(label_text, schema.classes)}
+        if set(truths) == {"true", "false"} and len(schema.classes) == 2:
+            return [truths.get(text.lower(), text) for text in texts.distinct]
+        return texts.distinct
+    pairs = zip(texts.distinct, texts.values(), strict=True)
+    return [label_text(value) if abs(value) < 2**53 else text for text, value in pairs]
+
+
+def _labels(
+    table: Table, column: int | None, schema: Schema, required: bool, notes: list[str]
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    texts = table.labels if column is None else table.cells.texts(column)
+    if texts is None:
+        if required:
+            raise InputError(f"{table.name} has no column of labels, which a test set needs.")
+        texts = Texts([""], np.zeros(table.cells.shape[0], dtype=np.intp))
+    if required:
+        refuse_empty(table, texts, column, "label")
+    shown = _shown(texts, schema)
+    classes = set(map(label_text, schema.classes))
+    given = np.array([required or text in classes or not is_missing(text) for text in shown])
+    if new := sorted({t for t, g in zip(shown, given, strict=True) if g} - classes):
+        notes.append(f"{table.name} has labels that the training data lacks: {listed(new)}.")
+    if schema.classes.dtype.kind not in "iuf":
+        return np.array(shown, dtype=str)[texts.codes], given[texts.codes]
+    values = np.where(given, texts.values(), 0)
+    if not np.isfinite(values).all():
+        row, cell = texts.first_row(~np.isfinite(values))
+        raise InputError(
+            f"{table.place(row, column)}: the label {quoted(cell)} is not a number, as the "
+            "training data's labels are."
+        )
+    whole = schema.classes.dtype.kind != "f" and not (values % 1).any()
+    return (values.astype(np.int64) if whole else values)[texts.codes], given[texts.codes]
+
+
+def _new_categories(
+    table: Table, columns: NDArray[np.intp], old: Categories, now: Categories
+) -> list[str]:
+    return [
+        f"{table.name}, {table.title(int(columns[feature]))}: the training data lacks "
+        f"{listed(now[feature][len(texts) :], 3)}, which count as none of its categories."
+        for feature, texts in old.items()
+        if len(now[feature]) > len(texts)
+    ]

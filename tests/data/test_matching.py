@@ -1,0 +1,98 @@
+"""A second source must get the columns, codes and labels of the first."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dualform import load_data
+from dualform.data.loading import from_memory
+from dualform.data.matching import Schema, load_matching, read_matching
+from dualform.data.reading import Reading
+from dualform.errors import InputError
+
+FIRST = "id,Leaf size,hue,kind\n1,1.5,red,oak\n2,2.5,blue,7\n3,3.5,red,oak\n"
+
+
+@pytest.fixture
+def first(saved):
+    return load_data(saved(FIRST, "first.csv"), drop="id", label="kind")
+
+
+@pytest.mark.parametrize(
+    ("text", "labelled"),
+    [
+        ("id,Leaf size,hue,kind\n9,4.5,red,7\n", True),
+        ("KIND;remark;Hue;leaf_size\n7;fine;red;4,5\n", True),
+        ("hue,Leaf size\nred,4.5\n", False),
+        ("hue,Leaf size,kind\nred,4.5,\n", False),
+        ("hue,Leaf size,kind\nred,4.5,?\n", False),
+        ("9,4.5,red,7\n", True),
+        ("4.5,red,7\n", True),
+        ("9,4.5,red\n", False),
+        ("4.5,red\n", False),
+        ("4.5,red,\n", False),
+    ],
+)
+def test_the_same_row_in_other_columns(text, labelled, first, saved):
+    second, has_label = read_matching(saved(text), Schema.of(first), Reading())
+    assert second.X.tolist() == [[4.5, 1]] and has_label.tolist() == [labelled]
+    assert not labelled or second.y.tolist() == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("hue,kind\nred,oak\n", "lacks 1 column that the training data has: 'Leaf size'"),
+        ("1.5,2,3,4,5\n", "has 5 columns, but the training data has 2 features"),
+        ("Leaf size,hue,kind\n1,red,oak\nbig,red,oak\n", "line 3, column 'Leaf size': 'big'"),
+        ("Leaf size,hue,hue,kind\n1,red,red,oak\n", "more than one column named 'hue'"),
+        ("Leaf size,hue\n1,red\n", "no column of labels"),
+        ("Leaf size,hue,kind\ninf,red,oak\n", "line 2, column 'Leaf size': the value is infinite"),
+    ],
+)
+def test_refusals(text, message, first, saved):
+    with pytest.raises(InputError, match=message):
+        load_matching(saved(text), first)
+
+
+def test_new_categories_and_labels_keep_the_old_codes(first, saved):
+    second = load_matching(saved("Leaf size,hue,kind\n1,amber,elm\n2,red,oak\n"), first)
+    assert second.X[:, 1].tolist() == [2, 1] and second.categories == {1: ("blue", "red", "amber")}
+    assert "'amber'" in second.notes[0] and "'elm'" in second.notes[1]
+
+
+def test_frames_match_by_name(first):
+    frame = pd.DataFrame({"hue": ["red"], "Leaf size": [4.5]})
+    second = load_matching((frame, [7]), first)
+    assert second.X.tolist() == [[4.5, 1]] and second.y.tolist() == ["7"]
+
+
+def test_labels_beside_the_first_are_found_at_either_end(saved):
+    first = from_memory([[0.5, 0.5], [1.5, 1.5]], [6, 7])
+    for text in ("6.0000 0.25 9\n7 0.75 9\n", "0.25 9 6\n0.75 9 7\n"):
+        second = load_matching(saved(text), first)
+        assert second.X.tolist() == [[0.25, 9], [0.75, 9]] and second.y.tolist() == [6, 7]
+    with pytest.raises(InputError, match="give --label"):
+        load_matching(saved("6 1 7\n7 1 6\n"), first)
+    assert load_matching(saved("6 1 7\n7 1 6\n"), first, label="-1").y.tolist() == [7, 6]
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "expected"),
+    [
+        ("1 0:5 2:7", "1 2:7", [0, 0, 7]),
+        ("1 1:5 2:7", "1 0:1 2:7", [0, 7]),
+        ("1 1:5 2:7", "1 1:3", [3, 0]),
+        ("1 1:5 2:7", "1 2:7 9:1", [0, 7]),
+    ],
+)
+def test_a_libsvm_index_is_one_column_in_both_files(train, test, expected, saved):
+    first = load_data(saved(train, "train"))
+    assert load_matching(saved(test), first).X.tolist() == [expected]
+    assert first.X[0, -1] == 7
+
+
+def test_a_second_source_is_stored_like_the_first(saved):
+    first = load_data(saved("1 1:1\n2 90:1", "train"))
+    second = load_matching((np.eye(90)[:2], [1, 2]), first)
+    assert second.X.format == "csr" and second.X.nnz == 2
