@@ -1,1 +1,10 @@
-"""The sample-complexity lab."""
+"""The sample-complexity lab: how many examples a learner needs as the dimension grows.
+
+The submodules are internal.
+"""
+
+from dualform.complexity.problems import Majority
+from dualform.complexity.run import sample_complexity
+from dualform.complexity.store import load_complexity
+
+__all__ = ["Majority", "load_complexity", "sample_complexity"]

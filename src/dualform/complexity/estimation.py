@@ -5,7 +5,7 @@ error surely is. Trials are added until it is tight, inside a window of sizes th
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Search:
     first_guess: int
     max_examples: int
     min_trials: int
+    max_trials: int
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Estimate:
     low: int
     high: int | None
     curve: Curve | None
-    stopped: str | None = None  # The limit that ended the search early: "examples" or "time".
+    stopped: str | None = None  # The limit that ended the search: "examples", "trials", "time".
 
     def is_tight(self, precision: float) -> bool:
         if self.m is None or self.high is None:
@@ -55,7 +56,7 @@ def estimate(simulation: Simulation, search: Search) -> Estimate:
         try:
             curve = simulation.curve(sizes, trials)
         except OutOfTimeError:
-            return Estimate(found.m, found.low, found.high, found.curve, "time")
+            return replace(found, stopped="time")
         found = read_crossing(curve, search.target)
         first, last = int(sizes[0]), int(sizes[-1])
         could = _first(curve.mean - _CAUTION * curve.standard_error <= search.target)
@@ -69,9 +70,11 @@ def estimate(simulation: Simulation, search: Search) -> Estimate:
             top = min(math.ceil(WIDENING * last), search.max_examples)
             continue
         if found.high is None and (found.low > last or trials >= _TRIALS_ON_A_PLATEAU):
-            return Estimate(found.m, found.low, None, curve, "examples")
+            return replace(found, stopped="examples")
         if trials >= search.min_trials and found.is_tight(search.precision):
             return found
+        if trials >= search.max_trials:
+            return replace(found, stopped="trials")
         top = last if surely is None else int(sizes[surely])
         trials = max(search.min_trials, math.ceil(_MORE_TRIALS * trials))
 

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from dualform.complexity import linear
-from dualform.complexity.neighbour import neighbour_curves
+from dualform.complexity.names import BUILT_IN, LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINNOW
+from dualform.complexity.neighbour import neighbour_curves, neighbour_memory
 from dualform.complexity.problems import Examples
 from dualform.errors import InputError
-from dualform.workers import check_cancelled
+from dualform.workers import check_cancelled, spans
 
-NEIGHBOUR = "1nn"
 # A classifier that rejects a smaller sample than this is taken to need more examples.
 SURELY_ENOUGH = 100
-_LOOPS = {
-    "perceptron": linear.perceptron_curves,
-    "winnow": linear.winnow_curves,
-    "least-squares": linear.least_squares_curves,
-    NEIGHBOUR: neighbour_curves,
+_CALL_WORK = 2**30  # Operations in one compiled call, which Ctrl-C has to wait for.
+_LOOPS: dict[str, tuple[Callable[..., None], Callable[[int, int, int], linear.Memory]]] = {
+    PERCEPTRON: (linear.perceptron_curves, linear.weights_memory),
+    WINNOW: (linear.winnow_curves, linear.weights_memory),
+    LEAST_SQUARES: (linear.least_squares_curves, linear.least_squares_memory),
+    NEIGHBOUR: (neighbour_curves, neighbour_memory),
 }
-BUILT_IN = tuple(_LOOPS)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,6 @@ class Incremental:
     """A built-in learner: one pass over a sample gives the error after each example."""
 
     name: str
-    _loop: Callable[..., None]
 
     @property
     def test_count(self) -> int:
@@ -38,8 +37,16 @@ class Incremental:
         return 1024 if self.name == NEIGHBOUR else 128
 
     def errors(self, sample: Examples, tests: Examples, sizes: np.ndarray, _: Any) -> np.ndarray:
-        errors = np.empty(sample[1].shape)
-        self._loop(*sample, *tests, errors)
+        (trials, m, n), test_count = sample[0].shape, tests[1].shape[1]
+        loop, make_memory = _LOOPS[self.name]
+        memory, errors = make_memory(m, n, test_count), np.empty((trials, m))
+        rows_read = test_count + (4 * min(m, n) if self.name == LEAST_SQUARES else 0)
+        examples_a_call = max(1, _CALL_WORK // (n * rows_read))
+        for group in spans(trials, max(1, examples_a_call // m)):
+            arrays = [array[group] for array in (*sample, *tests, errors)]
+            for span in spans(m, examples_a_call):
+                check_cancelled()
+                loop(*arrays, span.start, span.stop, memory)
         return errors[:, sizes - 1]
 
 
@@ -115,7 +122,7 @@ def as_learners(learners: Any) -> list[Learner]:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower())
+    return re.sub(r"[\s_–-]", "", name.lower())
 
 
 def _built_in(text: str, alias: Any) -> Incremental:
@@ -126,7 +133,7 @@ def _built_in(text: str, alias: Any) -> Incremental:
         )
     if alias is not None and _letters(str(alias)) != _letters(name):
         raise InputError(f"A built-in learner keeps its name: write {name!r}: {name!r}.")
-    return Incremental(name, _LOOPS[name])
+    return Incremental(name)
 
 
 def _refitted(classifier: Any, name: Any) -> Refitted:

@@ -1,7 +1,11 @@
 """Learning curves of the three linear learners, one example at a time.
 
-Each function trains on X (m, n) with labels y of ±1, and writes to `errors[i]` its error on the
-test patterns after i + 1 examples. A score of zero is a coin toss and counts as half an error.
+Each loop trains on X (trials, m, n) with labels y of ±1, and writes to `errors[trial, i]` its
+error on that trial's test patterns after i + 1 examples. A score of zero is a coin toss and counts
+as half an error.
+
+A call takes the examples from `start` to `stop`. Many short trials share one call; a long trial
+takes several, with `memory` carrying the learner from one to the next.
 """
 
 import math
@@ -13,6 +17,9 @@ from dualform.compiled import compiled_sum
 # Least squares is rounded, so its zeros are not exact. Both bounds are far above the rounding.
 _ZERO_SCORE = 1e-9
 _IN_THE_SPAN = 1e-9
+_LEAST_EXPONENT = -1000
+
+Memory = tuple[np.ndarray, ...]
 
 
 @compiled_sum
@@ -38,94 +45,147 @@ def _sign_error(w: np.ndarray, tests: np.ndarray, truth: np.ndarray, zero: float
     return halves / (2 * len(tests))
 
 
+def weights_memory(m: int, n: int, test_count: int) -> Memory:
+    return np.empty(n), np.empty(n)
+
+
 @compiled_sum
-def perceptron_curve(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
+def perceptron_curves(
+    X: np.ndarray,
+    y: np.ndarray,
+    tests: np.ndarray,
+    truth: np.ndarray,
+    errors: np.ndarray,
+    start: int,
+    stop: int,
+    memory: Memory,
 ) -> None:
     """w starts at 0, and w ← w + y·x whenever y·⟨w, x⟩ ≤ 0."""
-    w = np.zeros(X.shape[1])
-    error = 0.5
-    for i in range(len(X)):
-        if y[i] * _dot(w, X[i]) <= 0:
-            _add(w, float(y[i]), X[i])
-            error = _sign_error(w, tests, truth, 0.0)
-        errors[i] = error
+    w = memory[0]
+    for trial in range(len(X)):
+        if start == 0:
+            w[:] = 0.0
+        for i in range(start, stop):
+            if y[trial, i] * _dot(w, X[trial, i]) <= 0:  # Always so for i = 0.
+                _add(w, float(y[trial, i]), X[trial, i])
+                errors[trial, i] = _sign_error(w, tests[trial], truth[trial], 0.0)
+            else:
+                errors[trial, i] = errors[trial, i - 1]
 
 
 @compiled_sum
-def _active_weight(w: np.ndarray, x: np.ndarray) -> float:
+def perceptron_mistakes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether each example of each trial caused an update."""
+    mistakes = np.zeros(y.shape, np.bool_)
+    for trial in range(len(X)):
+        w = np.zeros(X.shape[2])
+        for i in range(X.shape[1]):
+            if y[trial, i] * _dot(w, X[trial, i]) <= 0:
+                _add(w, float(y[trial, i]), X[trial, i])
+                mistakes[trial, i] = True
+    return mistakes
+
+
+@compiled_sum
+def _winnow_errs(w: np.ndarray, x: np.ndarray, label: int) -> bool:
     total = 0.0
     for j in range(len(w)):
         total += w[j] * (x[j] > 0)
-    return total
+    return (total >= len(w)) != (label > 0)
 
 
 @compiled_sum
-def winnow_curve(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
+def winnow_curves(
+    X: np.ndarray,
+    y: np.ndarray,
+    tests: np.ndarray,
+    truth: np.ndarray,
+    errors: np.ndarray,
+    start: int,
+    stop: int,
+    memory: Memory,
 ) -> None:
     """A feature is active when positive. Predict 1 when the active weights sum to n or more.
 
     Weights start at 1. A mistake multiplies the active ones by 2ʸ.
     """
-    n = X.shape[1]
-    w = np.ones(n)
-    exponents = np.zeros(n, np.int64)  # A float halved 1,075 times could never double again.
-    for i in range(len(X)):
-        mistake = (_active_weight(w, X[i]) >= n) != (y[i] > 0)
-        if mistake:
-            for j in range(n):
-                if X[i, j] > 0:
-                    exponents[j] += y[i]
-                    w[j] = math.ldexp(1.0, max(exponents[j], -1000))
-        if mistake or i == 0:
+    w, exponents = memory  # A float halved 1,075 times could never double again.
+    for trial in range(len(X)):
+        if start == 0:
+            w[:], exponents[:] = 1.0, 0.0
+        for i in range(start, stop):
+            x, label = X[trial, i], y[trial, i]
+            if _winnow_errs(w, x, label):
+                factor = 2.0 if label > 0 else 0.5
+                for j in range(len(w)):
+                    active = x[j] > 0
+                    after = exponents[j] + label * active
+                    held = min(exponents[j], after) < _LEAST_EXPONENT
+                    w[j] *= factor if active and not held else 1.0
+                    exponents[j] = after
+            elif i > 0:
+                errors[trial, i] = errors[trial, i - 1]
+                continue
             wrong = 0
-            for t in range(len(tests)):
-                wrong += (_active_weight(w, tests[t]) >= n) != (truth[t] > 0)
-            errors[i] = wrong / len(tests)
-        else:
-            errors[i] = errors[i - 1]
+            for t in range(tests.shape[1]):
+                wrong += _winnow_errs(w, tests[trial, t], truth[trial, t])
+            errors[trial, i] = wrong / tests.shape[1]
+
+
+def least_squares_memory(m: int, n: int, test_count: int) -> Memory:
+    """w, Q, L, z, a and the rank."""
+    most = min(m, n)
+    shapes = n, (most, n), (most, most), most, most, 1
+    return tuple(np.empty(shape) for shape in shapes)
 
 
 @compiled_sum
-def least_squares_curve(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
-) -> np.ndarray:
-    """w = pinv(X)·y for every prefix of the sample, in O(n·rank) a step. Returns the last w.
+def least_squares_curves(
+    X: np.ndarray,
+    y: np.ndarray,
+    tests: np.ndarray,
+    truth: np.ndarray,
+    errors: np.ndarray,
+    start: int,
+    stop: int,
+    memory: Memory,
+) -> None:
+    """w = pinv(X)·y for every prefix of the sample, in O(n·rank) a step.
 
     The shortest solution lies in the span of the patterns, so w = Qᵀa, where the rows of Q are an
     orthonormal basis of the span. What remains, min ‖XQᵀa − y‖, has full column rank, and is held
     as a lower triangular system La = z. A pattern outside the span adds a row to Q and to L, and
     is fitted exactly. A pattern inside it is folded into L by Givens rotations.
     """
-    m, n = X.shape
-    most = min(m, n)
-    Q, L = np.empty((most, n)), np.empty((most, most))
-    z, a, row = np.empty(most), np.empty(most), np.empty(most)
-    w, outside = np.zeros(n), np.empty(n)
-    rank = 0
-    for i in range(m):
-        for j in range(n):
-            outside[j] = X[i, j]
-        length = math.sqrt(_dot(outside, outside))
-        distance = _project_out(outside, Q[:rank], row[:rank])
-        if rank < n and distance > _IN_THE_SPAN * length:
+    w, Q, L, z, a, saved_rank = memory
+    n = X.shape[2]
+    outside, row = np.empty(n), np.empty(len(Q))
+    for trial in range(len(X)):
+        if start == 0:
+            w[:], saved_rank[0] = 0.0, 0
+        rank = int(saved_rank[0])
+        for i in range(start, stop):
             for j in range(n):
-                Q[rank, j] = outside[j] / distance
-            for j in range(rank):
-                L[rank, j] = row[j]
-            L[rank, rank], z[rank] = distance, y[i]
-            rank += 1
-            solved = rank - 1
-        else:
-            _fold_in(L, z, row[:rank], float(y[i]))
-            w[:] = 0.0
-            solved = 0
-        for r in range(solved, rank):
-            a[r] = (z[r] - _dot(L[r, :r], a[:r])) / L[r, r]
-            _add(w, a[r], Q[r])
-        errors[i] = _sign_error(w, tests, truth, _ZERO_SCORE)
-    return w
+                outside[j] = X[trial, i, j]
+            length = math.sqrt(_dot(outside, outside))
+            distance = _project_out(outside, Q[:rank], row[:rank])
+            if rank < n and distance > _IN_THE_SPAN * length:
+                for j in range(n):
+                    Q[rank, j] = outside[j] / distance
+                for j in range(rank):
+                    L[rank, j] = row[j]
+                L[rank, rank], z[rank] = distance, y[trial, i]
+                solved = rank
+                rank += 1
+            else:
+                _fold_in(L, z, row[:rank], float(y[trial, i]))
+                w[:] = 0.0
+                solved = 0
+            for r in range(solved, rank):
+                a[r] = (z[r] - _dot(L[r, :r], a[:r])) / L[r, r]
+                _add(w, a[r], Q[r])
+            errors[trial, i] = _sign_error(w, tests[trial], truth[trial], _ZERO_SCORE)
+        saved_rank[0] = rank
 
 
 @compiled_sum
@@ -154,30 +214,3 @@ def _fold_in(L: np.ndarray, z: np.ndarray, row: np.ndarray, label: float) -> Non
         for j in range(r + 1):
             L[r, j], row[j] = cosine * L[r, j] + sine * row[j], cosine * row[j] - sine * L[r, j]
         z[r], label = cosine * z[r] + sine * label, cosine * label - sine * z[r]
-
-
-# One call a batch, because a trial can be shorter than a call from Python.
-
-
-@compiled_sum
-def perceptron_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
-) -> None:
-    for trial in range(len(X)):
-        perceptron_curve(X[trial], y[trial], tests[trial], truth[trial], errors[trial])
-
-
-@compiled_sum
-def winnow_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
-) -> None:
-    for trial in range(len(X)):
-        winnow_curve(X[trial], y[trial], tests[trial], truth[trial], errors[trial])
-
-
-@compiled_sum
-def least_squares_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
-) -> None:
-    for trial in range(len(X)):
-        least_squares_curve(X[trial], y[trial], tests[trial], truth[trial], errors[trial])

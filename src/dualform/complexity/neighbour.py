@@ -1,6 +1,6 @@
 """Learning curves of one nearest neighbour. Of equally near examples, the earliest wins.
 
-Arguments are as in `linear`, with one more axis in front for the trials.
+Arguments are as in `linear`.
 """
 
 from typing import Any
@@ -9,51 +9,74 @@ import numpy as np
 from numba.extending import intrinsic
 
 from dualform.compiled import compiled, compiled_sum
+from dualform.complexity.linear import Memory
 
-PACKED_UP_TO = 64
+_DISTANCE_SHIFT = 36  # Leaves room for 2³⁵ examples and 2²⁶ dimensions.
 
 
-def neighbour_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
-) -> None:
+def neighbour_memory(m: int, n: int, test_count: int) -> Memory:
+    return np.empty(test_count, np.int64), np.empty(test_count)
+
+
+def neighbour_curves(X: np.ndarray, y: np.ndarray, tests: np.ndarray, *rest: Any) -> None:
     on_cube = X.dtype == np.int8
-    loop = _packed_curves if on_cube and X.shape[2] <= PACKED_UP_TO else _euclidean_curves
-    loop(X, y, tests, truth, errors)
+    (_packed_curves if on_cube else _euclidean_curves)(X, y, tests, *rest)
 
 
-@intrinsic
-def _count_ones(_context: Any, word: Any) -> Any:
+def _emit_count(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
 
 
+_count_ones: Any = intrinsic(_emit_count)
+
+
 @compiled
-def _pack(x: np.ndarray) -> int:
-    word = 0
-    for j in range(len(x)):
-        word |= np.int64(x[j] > 0) << j  # type: ignore[assignment]
+def _pack(x: np.ndarray, part: int) -> Any:
+    word = np.int64(0)
+    for j in range(min(64, len(x) - 64 * part)):
+        word |= np.int64(x[64 * part + j] > 0) << j
     return word
 
 
 @compiled
 def _packed_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
+    X: np.ndarray,
+    y: np.ndarray,
+    tests: np.ndarray,
+    truth: np.ndarray,
+    errors: np.ndarray,
+    start: int,
+    stop: int,
+    memory: Memory,
 ) -> None:
-    """A pattern is one word, and a Hamming distance is one exclusive or and a count of ones.
+    """A word holds 64 coordinates, and a Hamming distance is an exclusive or and a count of ones.
 
     Each test pattern keeps its nearest example as (distance, position, label) in one integer.
     Taking a minimum then applies the tie rule without a branch, and the loop vectorises.
     """
-    count = tests.shape[1]
-    words, positive = np.empty(count, np.int64), np.empty(count, np.int64)
-    nearest = np.empty(count, np.int64)
+    nearest = memory[0]
+    count, parts = tests.shape[1], (X.shape[2] + 63) // 64
+    words, positive = np.empty((parts, count), np.int64), np.empty(count, np.int64)
+    first, beyond_first = words[0], np.zeros(count, np.int64)
     for trial in range(len(X)):
+        if start == 0:
+            nearest[:] = 2**62
         for t in range(count):
-            words[t], positive[t], nearest[t] = _pack(tests[trial, t]), truth[trial, t] > 0, 2**62
-        for i in range(X.shape[1]):
-            word, tail = _pack(X[trial, i]), 2 * i + (y[trial, i] > 0)
+            positive[t] = truth[trial, t] > 0
+            for part in range(parts):
+                words[part, t] = _pack(tests[trial, t], part)
+        for i in range(start, stop):
+            if parts > 1:
+                beyond_first[:] = 0
+            for part in range(1, parts):
+                word = _pack(X[trial, i], part)
+                for t in range(count):
+                    beyond_first[t] += _count_ones(word ^ words[part, t])
+            word, tail = _pack(X[trial, i], 0), 2 * i + (y[trial, i] > 0)
             wrong = 0
             for t in range(count):
-                best = min(nearest[t], (_count_ones(word ^ words[t]) << 48) | tail)
+                distance = _count_ones(word ^ first[t]) + beyond_first[t]
+                best = min(nearest[t], (distance << _DISTANCE_SHIFT) | tail)
                 nearest[t] = best
                 wrong += (best ^ positive[t]) & 1
             errors[trial, i] = wrong / count
@@ -61,16 +84,23 @@ def _packed_curves(
 
 @compiled_sum
 def _euclidean_curves(
-    X: np.ndarray, y: np.ndarray, tests: np.ndarray, truth: np.ndarray, errors: np.ndarray
+    X: np.ndarray,
+    y: np.ndarray,
+    tests: np.ndarray,
+    truth: np.ndarray,
+    errors: np.ndarray,
+    start: int,
+    stop: int,
+    memory: Memory,
 ) -> None:
+    mistaken, nearest = memory
     count = tests.shape[1]
     for trial in range(len(X)):
-        nearest, mistaken = np.full(count, np.inf), np.zeros(count, np.int64)
-        for i in range(X.shape[1]):
+        for i in range(start, stop):
             for t in range(count):
                 square = 0.0
                 for j in range(X.shape[2]):
                     square += (X[trial, i, j] - tests[trial, t, j]) ** 2
-                if square < nearest[t]:
+                if i == 0 or square < nearest[t]:
                     nearest[t], mistaken[t] = square, y[trial, i] != truth[trial, t]
             errors[trial, i] = mistaken.sum() / count

@@ -30,9 +30,13 @@ class Experiment:
         return 2**self.n if self.problem.tests_every_pattern(self.n) else self.learner.test_count
 
     @property
+    def is_on_the_cube(self) -> bool:
+        return isinstance(self.problem, CubeProblem)
+
+    @property
     def example_bytes(self) -> int:
         """A pattern, and the words that carry its random bits, its label and its error."""
-        return self.n * (1 if isinstance(self.problem, CubeProblem) else 8) + 48
+        return self.n * (1 if self.is_on_the_cube else 8) + 48
 
     def errors(self, trials: range, sizes: np.ndarray) -> np.ndarray:
         """The error of each trial (row) after each number of examples (column), ascending."""
@@ -67,6 +71,13 @@ class Curve:
         return stdtrit(self.trials - 1, 0.975) * self.standard_error
 
 
+def mean_curve(sizes: np.ndarray, sums: np.ndarray, trials: int) -> Curve:
+    """`sums` has two rows: of the trials' errors, and of their squares."""
+    mean, mean_square = sums / trials
+    variance = np.maximum(mean_square - mean**2, 0) / (trials - 1)
+    return Curve(sizes, mean, np.sqrt(variance), trials)
+
+
 class Simulation:
     """Keeps the sums of every trial run so far, so that no request repeats one."""
 
@@ -84,9 +95,7 @@ class Simulation:
         done = self._done[sizes]
         for count in np.unique(done[done < trials]):
             self._add(sizes[done == count], range(count, trials))
-        mean, mean_square = self._sums[:, sizes] / trials
-        variance = np.maximum(mean_square - mean**2, 0) / (trials - 1)
-        return Curve(sizes, mean, np.sqrt(variance), trials)
+        return mean_curve(sizes, self._sums[:, sizes], trials)
 
     def _add(self, sizes: np.ndarray, trials: range) -> None:
         def sums(batch: range) -> np.ndarray:

@@ -1,0 +1,102 @@
+"""The folder that a run is saved in. summary.json holds everything; the CSV repeats the points."""
+
+import json
+import os
+from dataclasses import asdict, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dualform.complexity.growth import fit_growth
+from dualform.complexity.results import ComplexityResult, Point, Settings
+from dualform.errors import InputError
+from dualform.files import PARTIAL_SUFFIX, write_csv, write_json
+
+FORMAT = 1
+SUMMARY = "summary.json"
+REPORT_PREFIX = "complexity-"  # Of every figure and table, so that stale ones can be told apart.
+_COLUMNS = ("n", "m", "low", "high", "exact", "method", "trials", "stopped")
+
+
+def check_output(folder: Path, force: bool) -> None:
+    """Raise InputError unless results may be written to `folder`."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {folder}: {nearest} is not a writable folder.")
+    if nearest != folder or all(path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()):
+        return
+    if (folder / SUMMARY).exists() and "learners" not in _read(folder / SUMMARY):
+        raise InputError(f"{folder} holds results of another kind. Choose another folder.")
+    if not force:
+        raise InputError(
+            f"{folder} is not empty. Choose another folder with --out, or replace the results in "
+            "it with --force (from Python, force=True)."
+        )
+
+
+def save(result: ComplexityResult, folder: Path, force: bool) -> None:
+    check_output(folder, force)
+    folder.mkdir(parents=True, exist_ok=True)
+    learners = result.learners
+    growth = {name: fit_growth(points) for name, points in learners.items()}
+    summary = {
+        "format": FORMAT,
+        "settings": asdict(result._settings),
+        "growth": {
+            name: fit and {"form": fit.best.form, "law": fit.best.formula, "clear": fit.is_clear}
+            for name, fit in growth.items()
+        },
+        "learners": {name: [asdict(p) for p in points] for name, points in learners.items()},
+        "evidence": result._evidence,
+    }
+    write_json(folder / SUMMARY, summary)
+    rows = [
+        [name, *(getattr(reading, column) for column in _COLUMNS), reading is not point]
+        for name, points in learners.items()
+        for point in points
+        for reading in (point, *point.checks)
+    ]
+    write_csv(folder / "complexity.csv", [["learner", *_COLUMNS, "check"], *rows])
+    stale = ["report.html", "report.pdf", f"figures/{REPORT_PREFIX}*", f"tables/{REPORT_PREFIX}*"]
+    for path in [path for pattern in stale for path in folder.glob(pattern)]:
+        path.unlink()
+
+
+def load_complexity(folder: str | PathLike[str]) -> ComplexityResult:
+    """Read the results that `dualform complexity` or a result's `save` wrote to `folder`."""
+    path = Path(folder) / SUMMARY
+    if not path.is_file():
+        raise InputError(f"{folder} holds no {SUMMARY}. Give the folder that a run wrote.")
+    summary = _read(path)
+    if "learners" not in summary:
+        raise InputError(f"{path} is damaged, or is not from the sample-complexity lab.")
+    if summary.get("format") != FORMAT:
+        raise InputError(
+            f"{path} has format {summary.get('format')!r}, and this release reads format "
+            f"{FORMAT}. Upgrade Dualform."
+        )
+    try:
+        learners = {name: list(map(_point, items)) for name, items in summary["learners"].items()}
+        if len({tuple(point.n for point in points) for points in learners.values()} - {()}) != 1:
+            raise ValueError("the learners' dimensions differ")
+        settings = Settings(**{f.name: summary["settings"][f.name] for f in fields(Settings)})
+        return ComplexityResult(learners, settings, dict(summary["evidence"]))
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}). Run the lab again.") from error
+
+
+def _point(item: dict[str, Any]) -> Point:
+    point = Point(**{c: item[c] for c in _COLUMNS}, checks=tuple(map(_point, item["checks"])))
+    counts = [point.n, point.low, *(c for c in (point.m, point.high) if c is not None)]
+    if not all(isinstance(count, int) and count > 0 for count in counts):
+        raise ValueError(f"the point at n = {point.n} does not hold whole numbers")
+    return point
+
+
+def _read(path: Path) -> dict[str, Any]:
+    """Empty if the file is not a JSON object."""
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError:
+        return {}
+    return content if isinstance(content, dict) else {}
