@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from dualform.learners.perceptron import KernelPerceptron as KernelPerceptron
     from dualform.learners.ridge import KernelRidgeClassifier as KernelRidgeClassifier
     from dualform.learners.svc import SVC as SVC
+    from dualform.models.storage import load_model as load_model
+    from dualform.models.storage import save_model as save_model
+    from dualform.study.display import load_study as load_study
     from dualform.study.run import run_study as run_study
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
@@ -18,7 +21,10 @@ _HOMES = {
     "KernelRidgeClassifier": "learners.ridge",
     "SVC": "learners.svc",
     "load_data": "data.loading",
+    "load_model": "models.storage",
+    "load_study": "study.display",
     "run_study": "study.run",
+    "save_model": "models.storage",
 }
 __all__ = list(_HOMES)
 

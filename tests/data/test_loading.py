@@ -114,6 +114,7 @@ SIZES, KINDS = np.sin(N), np.resize(["p", "q"], 30)
         ({"a": N % 3, "b": N % 9}, "a"),
         ({"a": N % 2, "b": N % 2}, "b"),
         ({"a": N % 9, "b": N * 0}, "a"),
+        ({"a": N % 9, "b": np.maximum(N - 27, 0)}, "a"),
         ({"id": N, "kind": KINDS, "c": SIZES}, "kind"),
         ({"a": SIZES, "b": SIZES}, "b"),
     ],

@@ -6,8 +6,9 @@ import pytest
 
 from dualform import load_data
 from dualform.data.loading import from_memory
-from dualform.data.matching import Schema, load_matching, read_matching
+from dualform.data.matching import load_matching, read_matching
 from dualform.data.reading import Reading
+from dualform.data.schema import Schema
 from dualform.errors import InputError
 
 FIRST = "id,Leaf size,hue,kind\n1,1.5,red,oak\n2,2.5,blue,7\n3,3.5,red,oak\n"
@@ -96,3 +97,36 @@ def test_a_second_source_is_stored_like_the_first(saved):
     first = load_data(saved("1 1:1\n2 90:1", "train"))
     second = load_matching((np.eye(90)[:2], [1, 2]), first)
     assert second.X.format == "csr" and second.X.nnz == 2
+
+
+@pytest.mark.parametrize("label_first", [True, False])
+def test_shifted_columns_are_never_read_in_silence(label_first, saved):
+    X, y = load_data("digits")
+
+    def file(*parts):
+        rows = np.column_stack(parts if label_first else parts[::-1])[:200].astype(int)
+        return saved("".join(",".join(map(str, row)) + "\n" for row in rows))
+
+    schema = Schema.of(load_data(file(y, X)))
+    second, has_label = read_matching(file(X), schema, Reading())
+    assert (X[:200] == second.X).all() and not has_label.any()
+    with pytest.raises(InputError, match=r"63 columns besides the labels .* has 64 features"):
+        read_matching(file(y, X[:, 1:]), schema, Reading())
+    with pytest.raises(InputError, match=r"65 columns, but .* should then hold labels"):
+        read_matching(file(y + 20, X), schema, Reading())
+    other_end = -1 if label_first else 1
+    second, _ = read_matching(file(X, y), schema, Reading(), label=other_end)
+    assert (X[:200] == second.X).all() and (second.y == y[:200]).all()
+
+
+def test_a_loaded_table_is_matched_by_its_texts(first, saved):
+    loaded = load_data(saved("hue,Leaf size,kind\nred,1,oak\n,2,oak\nyellow,3,oak\n"), label="kind")
+    expected = [[1, 1], [2, np.nan], [3, 2]]
+    np.testing.assert_array_equal(load_matching(loaded, first).X, expected)
+    with pytest.raises(InputError, match="has columns of text, but these rows are all numbers"):
+        load_matching(tuple(loaded), first)
+
+
+def test_a_loaded_libsvm_table_is_matched_by_its_indices(saved):
+    first = load_data(saved("1 0:5 2:7\n2 1:1\n", "first.txt"))
+    assert load_matching(load_data(saved("1 2:7\n")), first).X.tolist() == [[0, 0, 7]]

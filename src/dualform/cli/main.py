@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import dualform
-from dualform.cli import complexity, explain
+from dualform.cli import complexity, explain, predict, study
 
 app = typer.Typer(
     help="Fast kernel classifiers, sound comparisons and exact worked examples.",
@@ -17,6 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(study.study)
+app.command()(predict.predict)
 app.command()(complexity.complexity)
 app.add_typer(explain.app, name="explain")
 

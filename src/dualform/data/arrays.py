@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dualform.data.dataset import counted, listed, quoted
+from dualform.data.dataset import Dataset, Layout, counted, listed, quoted
 from dualform.data.limits import check_memory, check_shape
 from dualform.data.table import Column, Table, Texts, clean, label_text
 from dualform.errors import InputError
@@ -89,6 +89,29 @@ def memory_table(X: Any, y: Any = None, groups: Any = None, name: str = "data") 
         is_text = y.dtype.kind in "SU" or any(isinstance(label, str) for label in y[:1])
         table = replace(table, labels=Texts.of_values(y), text_labels=is_text)
     return table
+
+
+def dataset_table(dataset: Dataset) -> Table:
+    """The features of a loaded table again, with each category as its text."""
+    cells: Matrix | Columns = Matrix(dataset.X)
+    if dataset.categories:
+        columns = list(dataset.X.T)
+        for feature, texts in dataset.categories.items():
+            codes = np.nan_to_num(columns[feature], nan=len(texts)).astype(np.intp)
+            columns[feature] = Texts.of([*texts, ""], codes)
+        cells = Columns(columns, len(dataset.X))
+    layout = dataset.layout or Layout(dataset.X.shape[1])
+    first_index = layout.first_index
+    if first_index is not None and isinstance(cells, Matrix):
+        from scipy import sparse
+
+        stored = sparse.coo_array(dataset.X)
+        places = stored.row, layout.features[stored.col]
+        shape = stored.shape[0], layout.width
+        cells = Matrix(sparse.csr_array((stored.data, places), shape=shape))
+    labels = Texts.of_values(dataset.y)
+    names, lines = dataset.feature_names, dataset.lines
+    return Table(dataset.name, cells, names, lines, labels=labels, first_index=first_index)
 
 
 def _one_per_row(values: Any, noun: str, rows: int) -> NDArray[Any]:

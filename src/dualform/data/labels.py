@@ -34,7 +34,11 @@ def choose_label(table: Table, columns: Sequence[int]) -> tuple[int, str]:
     several = {end: found for end, found in ends.items() if found[1] > 1} or ends
     if several:
         # Text before numbers. Of two columns of numbers, the one with fewer values. Then the last.
-        best = min(several, key=lambda end: 0 if several[end][0] else several[end][1])
+        ranks = {
+            end: (False, 0) if is_text else (_is_nearly_constant(table, end), count)
+            for end, (is_text, count) in several.items()
+        }
+        best = min(ranks, key=ranks.__getitem__)
         for other in set(several) - {best}:
             return best, f"which looks more like classes than {table.title(other)} does"
         return best, "which looks like classes"
@@ -50,6 +54,12 @@ def _sample(table: Table, column: int) -> Texts:
 def _is_unique(table: Table, column: int) -> bool:
     texts = _sample(table, column)
     return len(texts.distinct) > 0.9 * len(texts.codes) > 9 and not (texts.values() % 1 > 0).any()
+
+
+def _is_nearly_constant(table: Table, column: int) -> bool:
+    """One value with a few strays, as in an image's corner pixel."""
+    counts = _sample(table, column).counts()
+    return len(counts) > 2 and counts.min() <= 2 and counts.max() >= 0.8 * counts.sum()
 
 
 def _class_count(table: Table, column: int) -> tuple[bool, int] | None:

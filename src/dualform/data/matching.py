@@ -1,40 +1,27 @@
 """Reading a second source in the terms of a first: a test set, or rows to predict."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualform.data.arrays import Matrix, memory_table
+from dualform.data.arrays import Matrix, dataset_table, memory_table
 from dualform.data.dataset import Dataset, Layout, counted, listed, quoted
 from dualform.data.features import Categories, dense, match_features, refuse_infinite
 from dualform.data.labels import refuse_empty
 from dualform.data.loading import feature_names, filler_columns
-from dualform.data.numerals import is_missing
+from dualform.data.numerals import is_missing, is_number
 from dualform.data.reading import Reading
 from dualform.data.records import Known
+from dualform.data.schema import Schema
 from dualform.data.sources import read_table
-from dualform.data.table import Table, Texts, label_text, name_key
+from dualform.data.table import Column, Table, Texts, label_text, name_key
 from dualform.errors import InputError
 
-
-@dataclass(frozen=True, eq=False)
-class Schema:
-    """All that a second source needs to know of the first. A saved model holds one."""
-
-    layout: Layout
-    categories: Categories
-    classes: NDArray[Any]
-    is_sparse: bool = False
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> Self:
-        layout = dataset.layout or Layout(dataset.X.shape[1], dataset.feature_names)
-        is_sparse = not isinstance(dataset.X, np.ndarray)
-        return cls(layout, dataset.categories, np.unique(dataset.y), is_sparse)
+_SURE_ODDS = 1e6
 
 
 def load_matching(source: Any, first: Dataset, **reading: Any) -> Dataset:
@@ -46,9 +33,16 @@ def load_matching(source: Any, first: Dataset, **reading: Any) -> Dataset:
 
 
 def read_matching(
-    source: Any, schema: Schema, reading: Reading, labelled: bool = False
+    source: Any,
+    schema: Schema,
+    reading: Reading,
+    labelled: bool = False,
+    label: Column | None = None,
 ) -> tuple[Dataset, NDArray[np.bool_]]:
-    """The rows, and which of them have a label. Without `labelled`, a row may have none."""
+    """The rows, and which of them have a label. Without `labelled`, a row may have none.
+
+    `label` names this source's labels. `reading.label`, which named the first's, is only a hint.
+    """
     if isinstance(source, str | PathLike):
         categories = (text for texts in schema.categories.values() for text in texts)
         known = Known(
@@ -56,36 +50,51 @@ def read_matching(
             frozenset((*categories, *map(label_text, schema.classes))),
         )
         table = read_table(source, reading, known)
+    elif isinstance(source, Dataset):
+        table = dataset_table(source)
     else:
         table = memory_table(*source)
+        _refuse_codes(table, schema)
     if not table.cells.shape[0]:
         raise InputError(f"{table.name} has no rows.")
     notes = list(table.notes)
+    given = None if label is None or table.labels else table.find(label, "--label")
     if table.first_index is not None:
-        table, columns, label = _by_index(table, schema, notes), None, None
+        table, columns, found = _by_index(table, schema, notes), None, None
     elif table.names and schema.layout.names:
-        columns, label = _by_name(table, schema.layout, reading, notes)
+        columns, found = _by_name(table, schema.layout, reading, given, notes)
     else:
-        columns, label = _by_position(table, schema, reading, notes)
+        columns, found = _by_position(table, schema, reading, given, notes)
     columns = np.arange(table.width) if columns is None else columns
     X, categories_now = match_features(table, columns, schema.categories)
     notes += _new_categories(table, columns, schema.categories, categories_now)
-    y, has_label = _labels(table, label, schema, labelled, notes)
+    y, has_label = _labels(table, found, schema, labelled, notes)
     dataset = Dataset(
         _stored_like(X, schema, table.name),
         y,
         table.name,
         feature_names=feature_names(table, columns),
-        label_name=table.label_name if label is None else table.title(label),
+        label_name=table.label_name if found is None else table.title(found),
         categories=categories_now,
         image_shape=table.image_shape,
         notes=tuple(notes),
         credit=table.credit,
         lines=table.lines,
-        layout=table.layout(label, np.setdiff1d(np.arange(table.width), columns).tolist()),
+        layout=table.layout(found, np.setdiff1d(np.arange(table.width), columns).tolist()),
     )
     refuse_infinite(dataset)
     return dataset, has_label
+
+
+def _refuse_codes(table: Table, schema: Schema) -> None:
+    """`load_data` numbers each file's categories anew, so its X alone cannot be matched."""
+    if not isinstance(table.cells, Matrix):
+        return
+    if any(not any(map(is_number, texts)) for texts in schema.categories.values() if texts):
+        raise InputError(
+            "The training data has columns of text, but these rows are all numbers. Give a file's "
+            "path, a data frame, or the whole result of load_data."
+        )
 
 
 def _stored_like(X: Any, schema: Schema, name: str) -> Any:
@@ -127,7 +136,7 @@ def _by_index(table: Table, schema: Schema, notes: list[str]) -> Table:
 
 
 def _by_name(
-    table: Table, layout: Layout, reading: Reading, notes: list[str]
+    table: Table, layout: Layout, reading: Reading, given: int | None, notes: list[str]
 ) -> tuple[NDArray[np.intp], int | None]:
     assert table.names and layout.names
     # A name that repeats is told apart by its turn, and a loose match never beats an exact one.
@@ -153,8 +162,8 @@ def _by_name(
     ]:
         raise InputError(f"{table.name} has more than one column named {quoted(repeated[0])}.")
     label = None if layout.label is None else found.get(layout.label)
-    if label is None and reading.label is not None and table.labels is None:
-        label = table.find(reading.label, "--label")
+    if given is not None or (label is None and reading.label is not None and not table.labels):
+        label = table.find(str(reading.label), "--label") if given is None else given
         if label in columns:
             raise InputError(f"--label: {table.title(label)} is a feature of the training data.")
     used = {label, *found.values()}
@@ -164,7 +173,7 @@ def _by_name(
 
 
 def _by_position(
-    table: Table, schema: Schema, reading: Reading, notes: list[str]
+    table: Table, schema: Schema, reading: Reading, given: int | None, notes: list[str]
 ) -> tuple[NDArray[np.intp], int | None]:
     """The columns are the first source's, or its features alone, each with or without labels."""
     layout = schema.layout
@@ -172,31 +181,71 @@ def _by_position(
     filler = filler_columns(table, []) if table.width > wanted else set()
     inline = table.labels is None
     same_columns = table.width == layout.width and filler <= {layout.label, *layout.unused}
-    if same_columns and (inline or layout.label is None):
+    if same_columns and (inline or layout.label is None) and given in (None, layout.label):
+        if given is None and layout.label is not None:
+            _require_known_labels(table, layout.label, schema)
         return layout.features, layout.label
-    present = np.delete(np.arange(table.width), sorted(filler))
+    present = np.delete(np.arange(table.width), sorted(filler - {given}))
     if len(present) == wanted + 1 and inline:
-        label = _label_position(table, present, schema, reading)
+        label = _label_position(table, present, schema, reading) if given is None else given
         if label is not None:
             return present[present != label], label
-    if layout.label is not None and len(present) == layout.width - 1:
-        if inline:
+    if given is None and layout.label is not None and len(present) == layout.width - 1:
+        if inline and table.lines is not None:
+            _refuse_labels(table, int(present[min(layout.label, len(present) - 1)]), schema)
             notes.append(f"{table.name} has one column fewer: it was read as having no labels.")
         return present[layout.features - (layout.features > layout.label)], None
-    if len(present) == wanted:
+    if given is None and len(present) == wanted:
         return present, None
     remedy = " If one of them holds labels, give --label." if len(present) == wanted + 1 else ""
-    raise InputError(
-        f"{table.name} has {counted(len(present), 'column')}, but the training data has "
-        f"{counted(wanted, 'feature')}, with or without a column of labels.{remedy}"
+    besides = "" if given is None else " besides its labels"
+    raise InputError(_widths(table, len(present) - (given is not None), schema, besides) + remedy)
+
+
+def _widths(table: Table, count: int, schema: Schema, besides: str = "") -> str:
+    return (
+        f"{table.name} has {counted(count, 'column')}{besides}, but the training data has "
+        f"{counted(len(schema.layout.features), 'feature')}."
     )
+
+
+def _require_known_labels(table: Table, column: int, schema: Schema) -> None:
+    """A feature too many, or labels at the other end, would otherwise shift every column."""
+    texts, classes = table.cells.texts(column), set(map(label_text, schema.classes))
+    strange = np.array([t not in classes and not is_missing(t) for t in _shown(texts, schema)])
+    if 2 * texts.counts()[strange].sum() > len(texts.codes):
+        row, cell = texts.first_row(strange)
+        raise InputError(
+            f"{_widths(table, table.width, schema)} Its {table.title(column)} should then hold "
+            f"labels, but most of its cells are none of the training data's, such as "
+            f"{quoted(cell)} ({table.place(row)}). Remove a column, or give the labels' position "
+            "with --label."
+        )
+
+
+def _refuse_labels(table: Table, column: int, schema: Schema) -> None:
+    """Refuse a supposed feature whose cells are far likelier to be labels."""
+    if schema.stand_in is None:
+        return
+    shares = dict(zip(map(label_text, schema.classes), schema.stand_in, strict=True))
+    texts = table.cells.texts(column)
+    shown = _shown(texts, schema)
+    if not shares.keys() >= set(shown):
+        return
+    log_odds = -texts.counts() @ np.log([len(shares) * shares[text] for text in shown])
+    all_words = not any(map(is_number, shown)) and not schema.categories
+    if all_words or (len(set(shown)) > 1 and log_odds > np.log(_SURE_ODDS)):
+        raise InputError(
+            _widths(table, table.width - 1, schema, f" besides the labels in {table.title(column)}")
+            + " If that is a feature, add an empty column where the training data has its labels."
+        )
 
 
 def _label_position(
     table: Table, present: NDArray[np.intp], schema: Schema, reading: Reading
 ) -> int | None:
     """The column given, or else the one that holds known labels, where labels usually are."""
-    if reading.label is not None and (table.names or not str(reading.label).isidentifier()):
+    if reading.label is not None and (table.names or is_number(str(reading.label))):
         return table.find(reading.label, "--label")
     layout, classes = schema.layout, set(map(label_text, schema.classes))
     places = {0, len(present) - 1}

@@ -1,0 +1,69 @@
+"""`dualform predict`"""
+
+import csv
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dualform.cli import options
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `dualform train`.")],
+    data: options.Data,
+    confidences: Annotated[
+        bool,
+        typer.Option("--confidences", help="Print CSV: the label, then each class's confidence."),
+    ] = False,
+    jobs: options.Jobs = None,
+    label: options.Label = None,
+    header: options.Header = None,
+    skip: options.Skip = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Print one label a line, and the error rate if the rows have labels."""
+    from dualform.data.reading import Reading
+    from dualform.data.table import label_text
+    from dualform.models.storage import load_model
+    from dualform.models.table_model import TableModel, classify, read_input, set_resources
+
+    reading = Reading(label, None, None, None, header, skip, separator, decimal, encoding, sheet)
+    loaded = TableModel.of(load_model(model))
+    set_resources(loaded.estimator, n_jobs=jobs)
+    rows = read_input(loaded, data, reading, label)
+    options.print_notes(rows.dataset.notes)
+    labels, scores = classify(loaded, rows.dataset.X)
+    predicted = list(map(label_text, labels))
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    if confidences:
+        _print_confidences(predicted, scores, list(map(label_text, loaded.classes_)))
+    else:
+        lines = {text: f"{_on_one_line(text)}\n" for text in set(predicted)}
+        sys.stdout.write("".join(map(lines.__getitem__, predicted)))
+    sys.stdout.flush()
+    if total := int(rows.has_label.sum()):
+        compared = zip(predicted, map(label_text, rows.dataset.y), rows.has_label, strict=True)
+        wrong = sum(bool(known) and ours != theirs for ours, theirs, known in compared)
+        options.print_notes([f"Error rate: {wrong / total:.2%} ({wrong:,} of {total:,} rows)."])
+
+
+def _print_confidences(predicted: list[str], scores: Any, classes: list[str]) -> None:
+    from dualform.files import spreadsheet_cell
+
+    cells = {text: spreadsheet_cell(_on_one_line(text)) for text in classes}
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["label", *cells.values()])
+    writer.writerows([cells[t], *row.tolist()] for t, row in zip(predicted, scores, strict=True))
+
+
+def _on_one_line(label: str) -> str:
+    """A line break in a label would shift every later line, so it is shown as its escape."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], label)

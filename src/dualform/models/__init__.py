@@ -1,0 +1,1 @@
+"""Saved models: their file format, and models that read tables. Internal."""

@@ -1,0 +1,141 @@
+"""Between a model and JSON with a list of arrays. docs/models.md describes the spelling."""
+
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from inspect import signature
+from numbers import Integral, Rational, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from dualform.errors import InputError
+from dualform.kernels.base import FromCallable
+from dualform.models.kinds import KINDS, class_named
+
+
+class UnknownPartError(Exception):
+    """The file names a class, a parameter or an attribute that this release does not have."""
+
+
+def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
+    """The value as JSON. Each array is appended to `arrays`, and stands as its position there."""
+
+    def each(values: Any) -> list[Any]:
+        return [encode(inner, arrays) for inner in values]
+
+    if isinstance(value, np.bool_ | np.str_):
+        return value.item()
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Rational):
+        return {"fraction": [int(value.numerator), int(value.denominator)]}
+    if isinstance(value, Real):
+        return float(value) if math.isfinite(value) else {"float": str(float(value))}
+    if isinstance(value, list):
+        return each(value)
+    if isinstance(value, tuple):
+        return {"tuple": each(value)}
+    if isinstance(value, Mapping):
+        return {"dict": [each(pair) for pair in value.items()]}
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            return {"objects": each(value)}
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if sparse.issparse(value):
+        table = value.tocsr()
+        return {"csr": each([*table.shape, table.data, table.indices, table.indptr])}
+    if isinstance(value, np.random.RandomState):
+        return {"random": each(value.get_state())}
+    return _encode_instance(value, arrays)
+
+
+def _encode_instance(value: Any, arrays: list[NDArray[Any]]) -> dict[str, Any]:
+    name = type(value).__name__
+    if name not in KINDS or class_named(name) is not type(value):
+        raise InputError(_refusal(value))
+    kind = KINDS[name]
+    params = {key: getattr(value, key) for key in signature(class_named(name)).parameters}
+    held = vars(value)
+    state = {
+        key: held[attribute] for key, attribute in kind.attributes.items() if attribute in held
+    }
+    if state and not state.keys() >= kind.required:
+        raise InputError(f"The {name} in this model is not fitted. Call fit before saving it.")
+    return {
+        "class": name,
+        "params": {k: encode(v, arrays) for k, v in params.items() if k not in kind.unstored},
+        "state": {key: encode(inner, arrays) for key, inner in state.items()},
+    }
+
+
+def _refusal(value: Any) -> str:
+    if isinstance(value, FromCallable) or (callable(value) and not hasattr(value, "get_params")):
+        return (
+            "A model that holds a function cannot be saved, since loading a model never runs "
+            "code. Use a named kernel or weighting, a combination of the kernels in "
+            "dualform.kernels, or kernel='precomputed'."
+        )
+    if hasattr(value, "best_estimator_"):
+        return f"A {type(value).__name__} cannot be saved. Save its best_estimator_."
+    borrowed = ", ".join(name for name, kind in KINDS.items() if kind.module.startswith("sklearn"))
+    return (
+        f"A {type(value).__module__}.{type(value).__name__} cannot be saved. A model file holds "
+        f"Dualform's own estimators and kernels, and from scikit-learn: {borrowed}."
+    )
+
+
+def decode(node: Any, array_at: Callable[[int], NDArray[Any]]) -> Any:
+    """The inverse of `encode`. It builds no object but those of the classes in `KINDS`."""
+
+    def each(nodes: list[Any]) -> list[Any]:
+        return [decode(inner, array_at) for inner in nodes]
+
+    match node:
+        case None | bool() | int() | float() | str():
+            return node
+        case list():
+            return each(node)
+        case {"fraction": [int(numerator), int(denominator)]}:
+            return Fraction(numerator, denominator)
+        case {"float": "inf" | "-inf" | "nan" as text}:
+            return float(text)
+        case {"tuple": list(items)}:
+            return tuple(each(items))
+        case {"dict": list(pairs)}:
+            return dict(each(pairs))
+        case {"objects": list(items)}:
+            return np.array(each(items), dtype=object)
+        case {"array": int(position)}:
+            return array_at(position)
+        case {"csr": [int(height), int(width), *parts]}:
+            table = sparse.csr_array(tuple(each(parts)), shape=(height, width))
+            table.check_format(full_check=True)
+            return table
+        case {"random": list(items)}:
+            generator = np.random.RandomState()
+            generator.set_state(tuple(each(items)))
+            return generator
+        case {"class": str(name), "params": dict(params), "state": dict(state)}:
+            parts = [dict(zip(p, each(list(p.values())), strict=True)) for p in (params, state)]
+            return _instance(name, *parts)
+    raise ValueError("a value is in no known form")
+
+
+def _instance(name: str, params: dict[str, Any], state: dict[str, Any]) -> Any:
+    if name not in KINDS:
+        raise UnknownPartError(name)
+    kind, cls = KINDS[name], class_named(name)
+    known = set(signature(cls).parameters) - set(kind.unstored)
+    for unknown in (*(params.keys() - known), *(state.keys() - kind.attributes.keys())):
+        raise UnknownPartError(f"{name}.{unknown}")
+    instance = cls(**params)
+    vars(instance).update({kind.attributes[key]: value for key, value in state.items()})
+    if state and not (state.keys() >= kind.required and kind.is_sound(instance)):
+        raise ValueError(f"the parts of its {name} do not agree")
+    return instance

@@ -1,0 +1,162 @@
+"""The model file: a zip archive of one JSON document and its arrays."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+import dualform
+from dualform.data.dataset import Dataset, quoted
+from dualform.data.limits import check_memory
+from dualform.errors import InputError
+from dualform.files import atomic_write
+from dualform.models.encoding import UnknownPartError, decode, encode
+from dualform.models.table_model import TableModel
+
+FORMAT = 1
+_DOCUMENT = "model.json"
+_SIGNATURE = "dualform model"
+# What zipfile, json, NumPy and the constructors raise on content that is not as it was written.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+)
+
+
+def save_model(
+    model: Any, path: str | os.PathLike[str], *, data: Dataset | None = None, force: bool = False
+) -> None:
+    """Write a fitted classifier to a file that holds no code. A crash leaves no half file.
+
+    Args:
+        model: One of Dualform's classifiers, a `Pipeline` that ends in one, or what `load_model`
+            returned.
+        path: The file to write.
+        data: What `load_data` returned for the training rows. Its column names and categories
+            are saved too, so that the model can read other files as `dualform train`'s do.
+        force: Replace an existing file.
+
+    Raises:
+        ValueError: The file exists, or the model is not fitted or has a part that cannot be saved.
+    """
+    if isinstance(model, str | os.PathLike):
+        raise InputError("The model comes first: save_model(model, path).")
+    path = checked_destination(path, force, "force=True")
+    encode(model, [])  # A part that cannot be saved is named before anything else is asked of it.
+    _require_fitted_classifier(model)
+    if data is not None:
+        model = TableModel.of(model, data)
+    arrays: list[NDArray[Any]] = []
+    document = {
+        "content": _SIGNATURE,
+        "format": FORMAT,
+        "dualform": dualform.__version__,
+        "model": encode(model, arrays),
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1))
+        for position, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{position}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def checked_destination(path: str | os.PathLike[str], force: bool, remedy: str) -> Path:
+    """Where a model may be written. An empty file holds nothing to lose."""
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "not a regular file"
+        raise InputError(f"{target} is {what}. Give the name of a file for the model.")
+    if target.exists() and target.stat().st_size and not force:
+        raise InputError(f"{target} exists. Choose another name, or give {remedy} to replace it.")
+    target = target.resolve()  # A link stays a link.
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path} cannot be written: {folder} is not a folder open to writing.")
+    return target
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read what `save_model` or `dualform train` wrote, in this release or an earlier one.
+
+    Returns:
+        The classifier as it was saved. One that was saved with its columns also predicts from a
+        path or a data frame, which it matches by name.
+
+    Raises:
+        ValueError: The file is no model, is damaged, or needs a newer release.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}.")
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            raise _no_model(path)
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, path)
+        except _Refusal:
+            raise
+        except _DAMAGE as error:
+            raise InputError(
+                f"{path} is damaged or incomplete ({str(error)[:100] or type(error).__name__}). "
+                "Copy it again, or train the model again."
+            ) from error
+
+
+class _Refusal(InputError):
+    """A sound file that this release cannot use, as against a damaged one."""
+
+
+def _read(archive: zipfile.ZipFile, path: Path) -> Any:
+    if _DOCUMENT not in archive.namelist():
+        raise _no_model(path)
+    try:
+        check_memory(path.name, 2 * sum(member.file_size for member in archive.infolist()))
+    except InputError as error:
+        raise _Refusal(str(error)) from None
+    document = json.loads(archive.read(_DOCUMENT))
+    if not isinstance(document, dict) or document.get("content") != _SIGNATURE:
+        raise _no_model(path)
+    advice = f"It was written by Dualform {quoted(str(document.get('dualform')))}: upgrade to that."
+    if document["format"] > FORMAT:
+        raise _Refusal(
+            f"{path} is in model format {document['format']}, which is newer than this release "
+            f"reads ({FORMAT}). {advice}"
+        )
+    if document["format"] != FORMAT:
+        raise ValueError("its format has no known number")
+
+    def array_at(position: int) -> NDArray[Any]:
+        content = archive.read(f"{position}.npy")  # Whole, so that the checksum is tested first.
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+
+    try:
+        model = decode(document["model"], array_at)
+    except UnknownPartError as part:
+        raise _Refusal(
+            f"{path} holds {quoted(str(part))}, which only a newer release knows. {advice}"
+        ) from None
+    _require_fitted_classifier(model)
+    return model
+
+
+def _require_fitted_classifier(model: Any) -> None:
+    if not hasattr(model, "__sklearn_tags__") or not is_classifier(model):
+        raise InputError(f"A model is a classifier, which this {type(model).__name__} is not.")
+    check_is_fitted(model, msg="The model is not fitted. Call fit before saving it.")
+
+
+def _no_model(path: Path) -> InputError:
+    return _Refusal(
+        f"{path} is not a Dualform model. `dualform train` and `save_model` write them."
+    )

@@ -1,0 +1,53 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.pipeline import make_pipeline
+
+from dualform import SVC, load_data, load_model, save_model
+from dualform.data.preparation import Preparation
+from dualform.errors import DualformWarning, InputError
+
+GENERATOR = np.random.default_rng(0)
+FRAME = pd.DataFrame(
+    {
+        "mass": GENERATOR.normal(900, 100, 60),
+        "hue": GENERATOR.choice(["blue", "grün", "red"], 60),
+        "kind": GENERATOR.choice(["elm", "oak", "yew"], 60),
+    }
+)
+
+
+@pytest.fixture
+def models(tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv", index=False)
+    data = load_data(tmp_path / "t.csv")
+    pipeline = make_pipeline(Preparation(text_columns=(1,)), SVC()).fit(*data)
+    save_model(pipeline, tmp_path / "model", data=data)
+    return load_model(tmp_path / "model"), pipeline.decision_function(data.X)
+
+
+def test_every_form_of_the_same_rows_scores_alike(models, tmp_path):
+    model, expected = models
+    chosen = (FRAME.hue != "blue").to_numpy()  # Loaded alone, these number their hues differently.
+    rows, path = FRAME[chosen], tmp_path / "new.csv"
+    rows[["hue", "mass", "kind"]].to_csv(path, index=False)
+    forms = [path, str(path), load_data(path, label="kind"), rows, rows[["hue", "mass"]]]
+    for form in [*forms, rows.iloc[:, :2].to_numpy(), rows.iloc[:, :2].to_numpy().tolist()]:
+        np.testing.assert_allclose(model.decision_function(form), expected[chosen], rtol=1e-12)
+    assert (model.predict(FRAME) == model.classes_[expected.argmax(axis=1)]).all()
+    assert model.score(FRAME, FRAME.kind) == (model.predict(FRAME) == FRAME.kind).mean()
+
+
+def test_doubtful_rows(models, tmp_path):
+    model, _ = models
+    with pytest.warns(DualformWarning, match="lacks 'pink'"):
+        model.predict([[900, "pink"]])
+    with pytest.raises(InputError, match="row 2, column 'mass': the value is missing"):
+        model.predict(pd.DataFrame({"mass": [1, np.nan], "hue": "red"}))
+    with pytest.raises(InputError, match="these rows are all numbers"):
+        model.predict(load_data(tmp_path / "t.csv").X)
+
+
+def test_data_must_be_the_training_table(tmp_path):
+    with pytest.raises(InputError, match="fitted on 1 feature, but digits has 64"):
+        save_model(SVC().fit([[0], [1]], [0, 1]), tmp_path / "model", data=load_data("digits"))
