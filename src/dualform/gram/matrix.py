@@ -84,15 +84,16 @@ class Gram:
         if self.matrix is None or self.affine is not None:
             left, right = self.points[support], self.points[columns]
             return tiles.weighted_sums(self.kernel, left, coef, right, self.workers)
-        matrix, cells = self.matrix, tiles.csr_arrays(coef)
+        matrix, cells, order = self.matrix, tiles.csr_arrays(coef), np.argsort(columns)
 
         def add_up(part: slice) -> Floats:
             sums = np.zeros((coef.shape[1], part.stop - part.start))
-            accumulate(matrix, support, columns[part], cells, sums)
+            accumulate(matrix, support, columns[order[part]], cells, sums)
             return sums
 
         step = max(1, -(-len(columns) // self.workers.count))
-        return np.hstack(self.workers.map(add_up, spans(len(columns), step)))
+        in_order = np.hstack(self.workers.map(add_up, spans(len(columns), step)))
+        return in_order.take(np.argsort(order), axis=1)
 
     @property
     def affine(self) -> tuple[float, float] | None:

@@ -62,8 +62,9 @@ class KernelRows:
 
     def batches(self, wanted: Indices) -> Iterator[slice]:
         """Bring the wanted rows into view, as many at a time as fit."""
-        for part in spans(len(wanted), min(TILE, len(self._values))):
-            self._fetch(wanted[part])
+        for part in spans(len(wanted), min(TILE, len(self.view.values))):
+            if self._gram.matrix is None:
+                self._fetch(wanted[part])
             yield part
 
     def _fetch(self, wanted: Indices) -> None:

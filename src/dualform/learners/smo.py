@@ -46,21 +46,30 @@ class Solver:
     def __init__(self, rows: KernelRows, signs: Floats) -> None:
         self._rows, self._signs = rows, signs
         self._beta, self._residual = np.zeros(len(signs)), signs.copy()
-        self._block = np.empty(min(loops.CAPACITY, len(signs) + 64) ** 2)
+
+    def seed(self, shares: Floats, costs: Floats) -> None:
+        """Start at the best feasible multiple of a guess at α, which sums to 1 on each side."""
+        direction, used = self._signs * shares, np.flatnonzero(shares)
+        image = self._times_kernel(used, direction[used])
+        curvature = float((direction * image).sum())
+        if curvature > 0:
+            with np.errstate(over="ignore"):
+                length = min(2 / curvature, (self._bounds(costs)[used] / shares[used]).min())
+            self._beta += self._signs * np.minimum(length * shares, self._bounds(costs))
+            self._residual -= length * image
 
     def solve(self, costs: Floats, tol: float, max_steps: int) -> Machine:
         """`max_steps` of −1 stands for a limit that only a hopeless problem reaches."""
         if max_steps < 0:
             max_steps = max(_LEAST_STEP_LIMIT, _STEPS_PER_ROW * len(costs))
-        hard = np.isinf(costs)
-        limits = self._signs * (np.where(hard, self._ceilings(), costs) if hard.any() else costs)
+        limits = self._signs * self._bounds(costs)
         lower, upper = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
         dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal)
         steps, status = 0, loops.PAUSED
         while status == loops.PAUSED:
             check_cancelled()
             status, taken, chosen = loops.run_rounds(
-                dual, self._rows.view, self._block, tol, max_steps - steps, _WORK_PER_CALL
+                dual, self._rows.view, tol, max_steps - steps, _WORK_PER_CALL
             )
             steps += taken
             if status == loops.ROWS_MISSING:
@@ -69,8 +78,9 @@ class Solver:
             elif steps >= max_steps:
                 break
         require_finite(self._residual, "scores")
-        converged = status == loops.CONVERGED and not (hard & (self._beta == limits)).any()
-        return Machine(self._beta.copy(), loops.intercept(dual), steps, converged)
+        at_ceiling = (np.isinf(costs) & (self._beta == limits)).any()
+        converged = status == loops.CONVERGED and not at_ceiling
+        return Machine(self._beta.copy(), loops.intercept(dual)[0], steps, converged)
 
     def _round_on_demand(
         self, dual: loops.Dual, chosen: Indices, tol: float, steps_left: int
@@ -78,16 +88,22 @@ class Solver:
         """Whole kernel rows are made only for those of the working set that move."""
         places = np.arange(len(chosen))
         steps, moved, changes = loops.optimise(
-            dual, chosen, self._rows.block(chosen), places, places, self._block, tol, steps_left
+            dual, chosen, self._rows.block(chosen), places, places, tol, steps_left
         )
-        sums = np.zeros(len(self._residual))
-        for part in self._rows.batches(moved):
-            loops.add_rows(self._rows.view, moved[part], changes[part], sums)
-        self._residual -= sums
+        self._residual -= self._times_kernel(moved, changes)
         return loops.PAUSED if len(moved) else loops.STALLED, steps
 
-    def _ceilings(self) -> Floats:
-        """Bounds for a hard margin, whose dual has no maximum if the classes overlap."""
+    def _times_kernel(self, rows: Indices, weights: Floats) -> Floats:
+        view = self._rows.view
+        sums = np.zeros(view.values.shape[1])
+        for part in self._rows.batches(rows):
+            loops.add_rows(view, rows[part], weights[part], sums)
+        return sums[view.columns]
+
+    def _bounds(self, costs: Floats) -> Floats:
+        """A hard margin gets a ceiling, since its dual has no maximum if the classes overlap."""
+        if costs.max() < np.inf:
+            return costs
         scales = np.abs(self._rows.diagonal)
-        smallest = scales[scales > 0].min() if scales.any() else 1.0
-        return np.asarray(_HARD_MARGIN_CEILING / np.maximum(scales, max(smallest, 1e-280)))
+        smallest = max(scales[scales > 0].min(), 1e-280) if scales.any() else 1.0
+        return np.where(costs < np.inf, costs, _HARD_MARGIN_CEILING / np.maximum(scales, smallest))

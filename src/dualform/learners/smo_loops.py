@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualform.compiled import compiled
+from dualform.compiled import compiled, compiled_sum
 from dualform.gram.rows import RowView
 from dualform.kernels.tables import Floats, Indices
 
 CONVERGED, STALLED, PAUSED, ROWS_MISSING = range(4)
 
-CAPACITY = 512  # The largest working set. Its block of kernel values stays near the core.
-_NEWCOMERS = 96  # The fewest places that a working set offers to rows at a bound.
+_CAPACITY = 1024  # The largest working set.
+_FEWEST_NEWCOMERS = 64
+_FREE_ROWS_KEPT = 320
 _LANES = 16  # Working sets are padded to whole vectors.
-_PLACE = 1023  # The low bits of a key hold a place in the working set.
-_REDUCTION = 0.1  # A round ends when its gap has shrunk by this factor.
+_PLACE = _CAPACITY - 1  # The low bits of a key hold a place in the working set.
+_REDUCTION = 0.25  # A round ends when its gap has shrunk by this factor.
 _STEPS_PER_ROUND = 20_000
 _ROUNDING = 1e-15  # A curvature under this share of K[i, i] + K[j, j] is noise.
 _TINY = 1e-300
@@ -35,13 +36,13 @@ class Dual(NamedTuple):
 
 @compiled
 def run_rounds(
-    dual: Dual, view: RowView, block: Floats, tol: float, steps_left: int, work: int
+    dual: Dual, view: RowView, tol: float, steps_left: int, work: int
 ) -> tuple[int, int, Indices]:
     """Run rounds while their rows are in view, for about `work` operations.
 
     Returns why it stopped, the steps taken, and the working set that was next.
     """
-    steps = 0
+    steps, sums = 0, np.empty(view.values.shape[1])
     while True:
         chosen = choose_working_set(dual, tol)
         if len(chosen) == 0:
@@ -52,15 +53,16 @@ def run_rounds(
         if slots.min() < 0:
             return ROWS_MISSING, steps, chosen
         taken, moved, changes = optimise(
-            dual, chosen, view.values, slots, view.columns[chosen], block, tol, steps_left - steps
+            dual, chosen, view.values, slots, view.columns[chosen], tol, steps_left - steps
         )
         steps += taken
         if len(moved) == 0:
             return STALLED, steps, chosen
-        sums = np.zeros(view.values.shape[1])
+        for start, stop in view.runs:
+            sums[start:stop] = 0.0
         add_rows(view, moved, changes, sums)
         for row in range(len(dual.residual)):
-            dual.residual[row] -= sums[view.columns[row]]
+            dual.residual[row] -= sums[np.uintp(view.columns[row])]
         work -= taken * len(chosen) + (len(moved) + 32) * len(sums)
 
 
@@ -76,39 +78,40 @@ def extremes(dual: Dual) -> tuple[float, float]:
     return _unordered(top), _unordered(bottom)
 
 
-@compiled
-def intercept(dual: Dual) -> float:
-    """The mean residual of the free rows, or else the middle of the range that the rest allow."""
+@compiled_sum
+def intercept(dual: Dual) -> tuple[float, int]:
+    """The mean residual of the free rows and their number, or the middle of the allowed range."""
     beta, lower, upper, residual, _ = dual
     total, count = 0.0, 0
     for row in range(len(beta)):
-        free = (lower[row] < beta[row]) & (beta[row] < upper[row])
-        total += residual[row] if free else 0.0
+        free, value = (lower[row] < beta[row]) & (beta[row] < upper[row]), residual[row]
+        total += value if free else 0.0
         count += free
     if count:
-        return total / count
+        return total / count, count
     top, bottom = extremes(dual)
-    return top / 2 + bottom / 2
+    return top / 2 + bottom / 2, 0
 
 
 @compiled
 def choose_working_set(dual: Dual, tol: float) -> Indices:
     """The free rows and the worst violators on either side of the intercept. Empty at the optimum.
 
-    Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking.
+    Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking. Free
+    rows that are too many to keep compete with the rest for the places of a small set.
     """
     beta, lower, upper, residual, _ = dual
     top, bottom = extremes(dual)
     size = len(beta)
     if not top - bottom >= tol:
         return np.empty(0, np.intp)
-    if size <= _NEWCOMERS:
+    if size <= _FEWEST_NEWCOMERS:
         return np.arange(size)
-    level = min(max(intercept(dual), bottom), top)
-    n_free = 0
-    for row in range(size):
-        n_free += (lower[row] < beta[row]) & (beta[row] < upper[row])
-    keeps_free = n_free <= CAPACITY - _NEWCOMERS
+    level, n_free = intercept(dual)
+    level = min(max(level, bottom), top)
+    # Long rows are made most quickly in large batches, and beside them a block costs little.
+    newcomers = min(max(size // 24, _FEWEST_NEWCOMERS), _CAPACITY // 2)
+    keeps_free = n_free <= min(_FREE_ROWS_KEPT + newcomers, _CAPACITY - newcomers)
     free, rising, falling = np.empty((3, size + 1), np.intp)
     n_free = n_rising = n_falling = 0
     for row in range(size):
@@ -119,7 +122,7 @@ def choose_working_set(dual: Dual, tol: float) -> Indices:
         n_free += kept
         n_rising += rises
         n_falling += can_fall & (residual[row] <= level) & ~kept & ~rises
-    places = min(CAPACITY - n_free, max(_NEWCOMERS, n_free)) if keeps_free else CAPACITY
+    places = newcomers if keeps_free else 2 * newcomers
     to_rise = min(n_rising, max(places // 2, places - n_falling))
     to_fall = min(n_falling, places - to_rise)
     return np.concatenate(
@@ -164,7 +167,6 @@ def optimise(
     values: Floats,
     slots: Indices,
     columns: Indices,
-    block: Floats,
     tol: float,
     steps_left: int,
 ) -> tuple[int, Indices, Floats]:
@@ -184,23 +186,16 @@ def optimise(
         diagonal[a] = dual.diagonal[chosen[a]]
         no_rise[a] = 0.0 if beta[a] < upper[a] else np.inf
         no_fall[a] = 0.0 if beta[a] > lower[a] else np.inf
-    rows = block[: size * width].reshape(size, width)
-    ready = np.zeros(size, np.bool_)
+    rows = _block(values, slots, columns, width)
 
     i = _step_and_lead(residual, no_rise, 0.0, diagonal, diagonal)
     steps, goal = 0, 0.0
     while steps < min(steps_left, _STEPS_PER_ROUND) and i < size and no_rise[i] == 0:
-        if not ready[i]:
-            _gather(values[slots[i]], columns, rows[i])
-            ready[i] = True
         j, gap = _best_partner(residual, no_fall, diagonal, rows[i], i)
         if steps == 0:
             goal = max(_REDUCTION * gap, 0.9 * tol)
         if not gap >= goal or j >= size or no_fall[j] != 0:
             break
-        if not ready[j]:
-            _gather(values[slots[j]], columns, rows[j])
-            ready[j] = True
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         curvature = _curvature(diagonal[i], diagonal[j], rows[i, j])
         step = min((residual[i] - residual[j]) / curvature, room_i, room_j)
@@ -221,11 +216,20 @@ def optimise(
 
 
 @compiled
-def _gather(source: Floats, columns: Indices, target: Floats) -> None:
-    for a in range(len(columns)):
-        target[a] = source[np.uintp(columns[a])]
-    for a in range(len(columns), len(target)):
-        target[a] = 0.0
+def _block(values: Floats, slots: Indices, columns: Indices, width: int) -> Floats:
+    """Scattered reads are the dearest part of a round, so one triangle is read and mirrored."""
+    size = len(slots)
+    block = np.empty((size, width + 8))  # Rows a power of two apart would evict each other.
+    for a in range(size):
+        source, target = values[slots[a]], block[a]
+        for b in range(a + 1):
+            target[b] = source[np.uintp(columns[b])]
+    for a in range(size):
+        target = block[a]
+        for b in range(np.uintp(a + 1), np.uintp(size)):
+            target[b] = block[b, a]
+        target[size:] = 0.0
+    return block
 
 
 @compiled

@@ -19,7 +19,7 @@ from dualform.kernels.tables import Floats, Table
 from dualform.learners.base import Problem, require_flag
 from dualform.learners.expansion import ExpansionClassifier
 from dualform.learners.multiclass import check_scheme
-from dualform.learners.svc_training import Solution, train
+from dualform.learners.svc_training import Solution, Training
 
 
 class SVC(ExpansionClassifier):
@@ -178,7 +178,7 @@ class SVC(ExpansionClassifier):
         costs = [float(variant.C) for variant in variants]
         limit = min(int(self.max_iter), 2**62)
         weights = self._row_weights(problem)
-        return train(problem, weights, costs, self.multiclass, float(self.tol), limit)
+        return Training(problem, weights, costs, float(self.tol), limit).run(self.multiclass)
 
     def _learn(self, problem: Problem, table: Table | None) -> None:
         if len(np.unique(problem.labels[self._row_weights(problem) > 0])) < 2:

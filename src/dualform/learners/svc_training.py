@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 from scipy import sparse
 
-from dualform.gram.matrix import Gram
 from dualform.gram.rows import KernelRows
 from dualform.kernels.tables import Floats, Indices
 from dualform.learners.base import Problem
 from dualform.learners.expansion import Expansion
 from dualform.learners.multiclass import is_pairwise
 from dualform.learners.smo import Machine, Solver
+from dualform.workers import Workers
 
 _WORTH_HOLDING = 4096  # Past this size, most rows of the matrix would never be read.
+_WORTH_SEEDING = 0.4  # The share of rows that a guess must hold as free support vectors.
 _NEVER = -1e30  # The one-vs-rest score of a class that has no rows.
 
 
@@ -33,59 +35,102 @@ class _Task:
     signs: Floats
 
 
-def train(
-    problem: Problem,
-    weights: Floats,
-    costs: Sequence[float],
-    multiclass: str,
-    tol: float,
-    max_steps: int,
-) -> list[Solution]:
-    """One solution for each C in `costs`. Row i has the bound C·weights[i]."""
-    gram, n_classes = problem.gram, len(problem.classes)
-    pairwise = is_pairwise(multiclass, n_classes)
-    by_class = [np.flatnonzero((problem.labels == c) & (weights > 0)) for c in range(n_classes)]
-    ordered = np.concatenate(by_class)
-    rising = sorted(set(costs))
-    if len(gram) <= _WORTH_HOLDING:
-        gram.hold()
+class Training:
+    """Row i has the bound C·weights[i]. Each machine is solved for one C after another, rising."""
 
-    def solve(task: _Task, share: Gram, rows: KernelRows | None = None) -> list[Machine]:
-        if abs(total := task.signs.sum()) == len(task.signs):  # A side has no rows.
-            score = _NEVER if total < 0 and n_classes > 2 and not pairwise else np.sign(total)
-            return [Machine(np.zeros(len(task.signs)), score, 0, True)] * len(rising)
-        solver = Solver(rows or KernelRows(share, problem.rows[task.members]), task.signs)
-        with np.errstate(over="ignore"):
-            return [solver.solve(C * weights[task.members], tol, max_steps) for C in rising]
+    def __init__(
+        self, problem: Problem, weights: Floats, costs: Sequence[float], tol: float, max_steps: int
+    ) -> None:
+        self._problem, self._weights, self._costs = problem, weights, costs
+        self._rising, self._tol, self._max_steps = sorted(set(costs)), tol, max_steps
+        kept = np.where(weights > 0, problem.labels, -1)
+        self._by_class = [np.flatnonzero(kept == label) for label in range(len(problem.classes))]
+        self._ordered = np.concatenate(self._by_class)
 
-    gram.diagonal()  # Made once, before the threads ask for it.
-    if pairwise:
-        tasks, share = _pairs(by_class), gram.for_one_thread()
-        solved = gram.workers.map(lambda task: solve(task, share), tasks)
-    else:
+    def run(self, multiclass: str) -> list[Solution]:
+        """One solution for each C."""
+        gram, pairwise = self._problem.gram, is_pairwise(multiclass, len(self._by_class))
+        if len(gram) <= _WORTH_HOLDING:
+            gram.hold()
+        gram.diagonal()  # Made once, before the threads ask for it.
+        tasks, solved = self._one_vs_one() if pairwise else self._one_vs_rest()
+        solutions = {
+            C: _assemble(tasks, machines, self._ordered, len(self._weights), pairwise)
+            for C, machines in zip(self._rising, zip(*solved, strict=True), strict=True)
+        }
+        return [solutions[C] for C in self._costs]
+
+    def _one_vs_rest(self) -> tuple[list[_Task], list[list[Machine]]]:
+        """These machines share their rows. A cache serves one at a time, filled by all threads."""
+        gram, n_classes = self._problem.gram, len(self._by_class)
+        labels = self._problem.labels[self._ordered]
         tasks = [
-            _Task(ordered, np.where(problem.labels[ordered] == positive, 1.0, -1.0))
+            _Task(self._ordered, np.where(labels == positive, 1.0, -1.0))
             for positive in ([1] if n_classes == 2 else range(n_classes))
         ]
-        # These machines share their rows. A cache serves one at a time, filled by all threads.
-        rows = KernelRows(gram, problem.rows[ordered])
-        if gram.matrix is None:
-            solved = [solve(task, gram, rows) for task in tasks]
-        else:
-            solved = gram.workers.map(lambda task: solve(task, gram, rows), tasks)
-    solutions = {
-        C: _assemble(tasks, machines, ordered, len(weights), pairwise)
-        for C, machines in zip(rising, zip(*solved, strict=True), strict=True)
-    }
-    return [solutions[C] for C in costs]
+        rows = KernelRows(gram, self._problem.rows[self._ordered])
 
+        def solve(task: _Task) -> list[Machine]:
+            if abs(task.signs.sum()) == len(task.signs):
+                return self._constant(task, 1.0 if task.signs.sum() > 0 else _NEVER)
+            return self._along_costs(Solver(rows, task.signs), task)
 
-def _pairs(by_class: list[Indices]) -> list[_Task]:
-    return [
-        _Task(np.concatenate([first, second]), np.repeat([1.0, -1.0], [len(first), len(second)]))
-        for number, first in enumerate(by_class)
-        for second in by_class[number + 1 :]
-    ]
+        return tasks, (Workers(1) if gram.matrix is None else gram.workers).map(solve, tasks)
+
+    def _one_vs_one(self) -> tuple[list[_Task], list[list[Machine]]]:
+        """Under a narrow kernel most rows are free, and a class's α looks alike against every
+        opponent. So each class first meets one neighbour, and that α seeds its other machines.
+        """
+        gram, by_class = self._problem.gram, self._by_class
+        share, last = gram.for_one_thread(), len(by_class) - 1
+        tasks = {pair: self._task(*pair) for pair in combinations(range(len(by_class)), 2)}
+        guesses: dict[int, Floats] = {}
+
+        def solve(pair: tuple[int, int]) -> list[Machine]:
+            task = tasks[pair]
+            if abs(task.signs.sum()) == len(task.signs):
+                return self._constant(task, np.sign(task.signs.sum()))
+            solver = Solver(KernelRows(share, self._problem.rows[task.members]), task.signs)
+            if guesses:
+                self._seed(solver, task, guesses[pair[0]], guesses[pair[1]])
+            return self._along_costs(solver, task)
+
+        openers = sorted({(a, a + 1) for a in range(0, last, 2)} | {(last - 1, last)})
+        solved = dict(zip(openers, gram.workers.map(solve, openers), strict=True))
+        for (first, second), machines in solved.items():
+            alpha = np.abs(machines[0].beta)
+            guesses[first], guesses[second] = np.split(alpha, [len(by_class[first])])
+        others = [pair for pair in tasks if pair not in solved]
+        solved |= zip(others, gram.workers.map(solve, others), strict=True)
+        return list(tasks.values()), [solved[pair] for pair in tasks]
+
+    def _task(self, first: int, second: int) -> _Task:
+        members = np.concatenate([self._by_class[first], self._by_class[second]])
+        signs = np.ones(len(members))
+        signs[len(self._by_class[first]) :] = -1.0
+        return _Task(members, signs)
+
+    def _seed(self, solver: Solver, task: _Task, first: Floats, second: Floats) -> None:
+        least = _WORTH_SEEDING * len(task.members)
+        used = np.count_nonzero(first), np.count_nonzero(second)
+        if min(used) == 0 or sum(used) < least:
+            return
+        bounds, alpha = self._bounds(self._rising[0], task), np.concatenate([first, second])
+        if np.count_nonzero((alpha > 0) & (alpha < bounds)) >= least:
+            solver.seed(np.concatenate([first / first.sum(), second / second.sum()]), bounds)
+
+    def _along_costs(self, solver: Solver, task: _Task) -> list[Machine]:
+        return [
+            solver.solve(self._bounds(C, task), self._tol, self._max_steps) for C in self._rising
+        ]
+
+    def _bounds(self, C: float, task: _Task) -> Floats:
+        with np.errstate(over="ignore"):
+            return C * self._weights[task.members]
+
+    def _constant(self, task: _Task, score: float) -> list[Machine]:
+        """For a machine with no rows on one side."""
+        return [Machine(np.zeros(len(task.signs)), score, 0, True)] * len(self._rising)
 
 
 def _assemble(
