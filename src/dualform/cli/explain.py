@@ -32,7 +32,7 @@ def _output_option(name: str, text: str) -> Any:
 Labelled = Annotated[
     list[str],
     typer.Argument(
-        metavar="POINTS...", help=f"Points with the label last, as in 1,3,+ 0,1/2,- or {_SOURCES}"
+        metavar="POINTS", help=f"Points with the label last, as in 1,3,+ 0,1/2,- or {_SOURCES}"
     ),
 ]
 KernelText = Annotated[
@@ -52,6 +52,7 @@ Sigma = Annotated[
 ]
 Full = Annotated[bool, _output_option("--full", "Write out every term and every digit.")]
 Latex = Annotated[Path | None, _output_option("--latex", "Also save the steps as a .tex file.")]
+Force = Annotated[bool, _output_option("--force", "Replace output files that exist.")]
 PlotPath = Annotated[Path | None, _output_option("--plot", "Save a plot as .png, .svg or .pdf.")]
 
 
@@ -59,7 +60,7 @@ PlotPath = Annotated[Path | None, _output_option("--plot", "Save a plot as .png,
 def features(
     points: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[POINTS]...", help=f"Points to map, as in 1,2 3,2 or {_SOURCES}"),
+        typer.Argument(metavar="POINTS", help=f"Points to map, as in 1,2 3,2 or {_SOURCES}"),
     ] = None,
     dim: Annotated[
         int | None,
@@ -77,13 +78,14 @@ def features(
     full: Full = False,
     latex: Latex = None,
     plot: PlotPath = None,
+    force: Force = False,
 ) -> None:
     """Derive a kernel's feature map. With two points, show the kernel trick."""
     from dualform.exact.formula import choose_kernel
     from dualform.exact.reading import Cells, read_cells
     from dualform.exact.trick import FeatureExplanation
 
-    _check_outputs(latex, plot)
+    _check_outputs(latex, plot, force)
     chosen = choose_kernel(kernel, sigma, degree=degree, gamma=gamma, coef0=coef0)
     cells = read_cells(points) if points else Cells([])
     given: Any = []
@@ -104,13 +106,14 @@ def perceptron(
     full: Full = False,
     latex: Latex = None,
     plot: PlotPath = None,
+    force: Force = False,
 ) -> None:
     """Trace each update of the perceptron, in dual and primal form."""
     from dualform.exact.formula import choose_kernel
     from dualform.exact.perceptron import PerceptronTrace
     from dualform.exact.reading import read_cells
 
-    _check_outputs(latex, plot)
+    _check_outputs(latex, plot, force)
     chosen = choose_kernel(kernel, sigma, degree=degree, gamma=gamma, coef0=coef0)
     _present(PerceptronTrace(read_cells(points).sample(), chosen, epochs), full, latex, plot)
 
@@ -125,13 +128,14 @@ def svm(
     full: Full = False,
     latex: Latex = None,
     plot: PlotPath = None,
+    force: Force = False,
 ) -> None:
     """Solve the hard-margin SVM step by step, or prove that there is none."""
     from dualform.exact.formula import choose_kernel
     from dualform.exact.reading import read_cells
     from dualform.exact.svm import NotSeparableError, solve_sample
 
-    _check_outputs(latex, plot)
+    _check_outputs(latex, plot, force)
     chosen = choose_kernel(kernel, degree=degree, gamma=gamma, coef0=coef0)
     try:
         _present(solve_sample(read_cells(points).sample(), chosen), full, latex, plot)
@@ -140,8 +144,7 @@ def svm(
         raise
 
 
-def _check_outputs(latex: Path | None, plot: Path | None) -> None:
-    """The endings also keep a slip such as `--latex points.csv` from overwriting the data."""
+def _check_outputs(latex: Path | None, plot: Path | None, force: bool) -> None:
     for option, path, endings in [("--latex", latex, (".tex",)), ("--plot", plot, _PLOT_FORMATS)]:
         if path is None:
             continue
@@ -149,6 +152,8 @@ def _check_outputs(latex: Path | None, plot: Path | None) -> None:
             raise InputError(f"{option} needs a file name that ends in {' or '.join(endings)}.")
         if path.is_dir() or not path.parent.is_dir():
             raise InputError(f"{option} needs a file in a folder that exists, not {str(path)!r}.")
+        if path.exists() and not force:
+            raise InputError(f"{str(path)!r} exists. Choose another name, or add --force.")
 
 
 def _present(example: Any, full: bool, latex: Path | None, plot: Path | None) -> None:

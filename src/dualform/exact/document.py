@@ -140,7 +140,7 @@ class Document(Notation):
         if names := sample.class_names:
             self.say("Class ${}$ is $+1$ and class ${}$ is $−1$.", *map(words, names.values()))
         self.table(
-            ["i", "xᵢ", "yᵢ"],
+            ["i", "pᵢ", "yᵢ"],
             ([i + 1, p, signed(sample.labels[i])] for i, p in enumerate(sample.points)),
         )
 
@@ -206,8 +206,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def image_of(index: int, is_linear: bool) -> str:
-    """A training point in feature space. The linear kernel leaves it as it is."""
-    return indexed("x", index) if is_linear else f"φ({indexed('x', index)})"
+    """A training point in feature space. It is called p, since x₁ is a coordinate."""
+    return indexed("p", index) if is_linear else f"φ({indexed('p', index)})"
 
 
 def _wrapped(text: str, width: int, first: str = "", later: str = "") -> str:

@@ -21,7 +21,7 @@ from dualform.errors import InputError
 from dualform.exact import limits
 from dualform.exact.numerals import exact_number
 from dualform.exact.points import Point, dot
-from dualform.exact.surds import Exact, common_denominator, digits, to_sympy, whole
+from dualform.exact.surds import Exact, common_denominator, digits, times_exp, whole
 from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
 from dualform.kernels.base import Kernel, Product, Scaled, Sum
 
@@ -65,9 +65,8 @@ class Expansion:
         distances = (dot(steps, steps), sum(map(abs, steps)))
         return sympy.Add(
             *(
-                term * sympy.exp(to_sympy(-dot(rates, distances)))
+                times_exp(evaluate(polynomial, product), -dot(rates, distances))
                 for rates, polynomial in self.terms.items()
-                for term in sympy.Add.make_args(to_sympy(evaluate(polynomial, product)))
             )
         )
 

@@ -19,7 +19,7 @@ from dualform.errors import InputError
 from dualform.exact import limits
 from dualform.exact.expansion import Coefficients, Expansion, expand_kernel, multiply
 from dualform.exact.points import Point, dot
-from dualform.exact.surds import Exact, to_sympy
+from dualform.exact.surds import Exact, distributed, times_exp, to_sympy
 from dualform.kernels.base import Kernel, require_finite
 from dualform.kernels.tables import Floats, squared_norms
 
@@ -44,12 +44,16 @@ class Feature:
         return math.prod(point[axis] ** power for axis, power in self.powers)
 
     def times_coefficient(self, value: Exact) -> sympy.Expr:
-        terms = sympy.Add.make_args(to_sympy(value))
-        return sympy.Add(*(self.coefficient * term for term in terms))
+        return distributed(self.coefficient, value)
 
     def at(self, point: Point) -> sympy.Expr:
         value = self.times_coefficient(self.monomial(point))
-        return value * sympy.exp(to_sympy(-self.decay * dot(point, point))) if self.decay else value
+        return times_exp(value, -self.decay * dot(point, point)) if self.decay else value
+
+    def product(self, p: Point, q: Point) -> sympy.Expr:
+        """at(p)·at(q), with the two roots and the two exponentials joined."""
+        exponent = -self.decay * (dot(p, p) + dot(q, q)) if self.decay else 0
+        return times_exp(self.weight * self.monomial(p) * self.monomial(q), exponent)
 
 
 def feature_map(kernel: Kernel, dim: int, order: int | None = None) -> list[sympy.Expr]:

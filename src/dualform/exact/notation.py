@@ -1,20 +1,24 @@
 """One line of mathematics, written both in Unicode for a terminal and in LaTeX."""
 
+import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Context
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import sympy
 
 from dualform.exact.expansion import Coefficients, rational
 from dualform.exact.features import Feature
-from dualform.exact.surds import to_sympy
+from dualform.exact.surds import rounded, sign, terms_of, to_sympy
 from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
 from dualform.kernels.base import Kernel, Product, Scaled, Sum
 
 _LONGEST_EXACT = 40  # Characters. A longer number tells a reader less than its first decimals.
+_FIGURES = 4
 _PLAIN, _LOWERED, _RAISED = "0123456789ijk", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖ", "⁰¹²³⁴⁵⁶⁷⁸⁹ⁱʲᵏ"
 _COMMANDS = {
     "α": "alpha", "γ": "gamma", "σ": "sigma", "φ": "varphi", "Σ": "sum", "∂": "partial",
@@ -29,6 +33,7 @@ class Math:
     tex: str
 
 
+@lru_cache(maxsize=1024)
 def symbols(text: str) -> Math:
     r"""Mathematics that the program itself wrote in Unicode.
 
@@ -60,8 +65,8 @@ def joined(separator: str, parts: Iterable[Math]) -> Math:
     return Math(separator.join(p.text for p in parts), tex.join(p.tex for p in parts))
 
 
-def decimal(value: Any, figures: int = 4) -> Math:
-    number = to_sympy(value).evalf(figures + 5, maxn=10_000)
+def decimal(value: Any, figures: int = _FIGURES) -> Math:
+    number = rounded(value, figures + 5)
     text = sympy.sstr(sympy.Float(number, figures), full_prec=False, min=-5, max=figures + 1)
     mantissa, _, exponent = text.partition("e")
     tex = mantissa + (rf"\times 10^{{{int(exponent)}}}" if exponent else "")
@@ -88,28 +93,26 @@ class Notation:
             return symbols(value)
         if isinstance(value, list | tuple):
             return self.math("({})", joined(", ", map(self.write, value)))
-        number = to_sympy(value)
-        text = _number_text(number)
-        if len(text) > _LONGEST_EXACT and not self.full:
+        number = _number(value)
+        if len(number.text) > _LONGEST_EXACT and not self.full:
             self.rounded = True
-            return self.math("[{}]", decimal(number, 8))
-        return Math(text, sympy.latex(number))
+            return self.math("[{}]", decimal(value, 8))
+        return number
 
     def with_decimal(self, value: Any) -> Math:
         exact = self.write(value)
         if to_sympy(value).is_Integer or exact.text.startswith("["):
             return exact
-        relation = "=" if (to_sympy(value) * 10**4).is_Integer and abs(value) < 1 else "≈"
-        return self.math("{} {} {}", exact, relation, decimal(value))
+        is_equal = to_sympy(value).is_Rational and _is_short_decimal(to_sympy(value))
+        return self.math("{} {} {}", exact, "=" if is_equal else "≈", decimal(value))
 
     def sum(self, terms: Iterable[tuple[Any, str | Math]]) -> Math:
         """Σ coefficient·name, in the order given and without the zeros."""
         parts: list[Math] = []
         for coefficient, name in terms:
             if coefficient != 0:
-                negative = bool(coefficient < 0)
-                signs = (" − ", " + ") if parts else ("−", "")
-                parts.append(symbols(signs[not negative]))
+                negative = sign(coefficient) < 0
+                parts.append(_sign(negative, not parts))
                 parts.append(self.times(-coefficient if negative else coefficient, name))
         return joined("", parts) if parts else symbols("0")
 
@@ -176,21 +179,53 @@ def monomial(feature: Feature) -> str:
     return "".join(raised(indexed("x", axis), power) for axis, power in feature.powers)
 
 
-def _number_text(number: sympy.Expr) -> str:
-    if number.is_Add:
-        terms = sorted(number.args, key=lambda term: not term.is_Rational)
-        return " + ".join(map(_number_text, terms)).replace("+ −", "− ")
-    coefficient, factors = number.as_coeff_mul()
-    roots, others = "", []
+def _is_short_decimal(number: sympy.Rational) -> bool:
+    """Whether rounding it to a few figures loses nothing."""
+    short = Context(prec=_FIGURES).divide(number.p, number.q)
+    return short.as_integer_ratio() == (number.p, number.q)
+
+
+def _number(value: Any) -> Math:
+    """A sum of fractions times roots times powers of e. SymPy's own printer is far slower."""
+    if isinstance(value, sympy.Expr):
+        terms = sorted(map(_factorised, sympy.Add.make_args(value)), key=_reading_order)
+    else:
+        terms = [(part, root, []) for root, part in sorted(terms_of(value).items())]
+    parts: list[Math] = []
+    for coefficient, radicand, others in terms:
+        parts += [_sign(coefficient < 0, not parts), _term(abs(coefficient), radicand, others)]
+    return joined("", parts)
+
+
+def _factorised(term: sympy.Expr) -> tuple[Fraction, int, list[Math]]:
+    """The fraction, the number under the root, and any powers of e."""
+    coefficient, factors = term.as_coeff_mul()
+    radicand, others = 1, []
     for factor in factors:
         if isinstance(factor, sympy.exp):
-            others.append(f"exp({_number_text(factor.exp)})")
-        elif factor.is_Add:
-            others.append(f"({_number_text(factor)})")
+            inside = _number(factor.exp)
+            others.append(Math(f"exp({inside.text})", f"e^{{{inside.tex}}}"))
         else:
-            roots += f"√{factor.base}"
-    size = abs(coefficient)
-    text = ("" if size.p == 1 and roots else str(size.p)) + roots + f"/{size.q}" * (size.q > 1)
-    if others:
-        text = "·".join([f"({text})" if size.q > 1 else text] * (text != "1") + others)
-    return "−" * bool(coefficient < 0) + text
+            radicand *= operator.index(factor**2)
+    return Fraction(coefficient.p, coefficient.q), radicand, others
+
+
+def _reading_order(term: tuple[Fraction, int, list[Math]]) -> tuple[list[str], int]:
+    return [factor.text for factor in term[2]], term[1]
+
+
+def _term(size: Fraction, radicand: int, others: list[Math]) -> Math:
+    top, bottom = size.as_integer_ratio()
+    text = tex = "" if top == 1 and radicand > 1 else str(top)
+    if radicand > 1:
+        text, tex = f"{text}√{radicand}", rf"{tex}\sqrt{{{radicand}}}"
+    if bottom > 1:
+        text, tex = f"{text}/{bottom}", rf"\frac{{{tex}}}{{{bottom}}}"
+    if not others:
+        return Math(text, tex)
+    front = [] if text == "1" else [Math(f"({text})" if bottom > 1 else text, tex)]
+    return joined("·", front + others)
+
+
+def _sign(is_negative: bool, is_first: bool) -> Math:
+    return symbols((("", "−") if is_first else (" + ", " − "))[is_negative])

@@ -9,7 +9,7 @@ import sympy
 from dualform.exact import limits
 from dualform.exact.points import dot
 from dualform.exact.problem import Problem
-from dualform.exact.surds import Exact, divide
+from dualform.exact.surds import Exact, divide, sign
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,8 @@ class Primal:
         self.moments: list[Exact] = [0] * len(problem.features)
 
     def update(self, index: int) -> None:
-        label, pairs = (
-            self._problem.labels[index],
-            zip(self.moments, self._monomials[index], strict=True),
-        )
+        label = self._problem.labels[index]
+        pairs = zip(self.moments, self._monomials[index], strict=True)
         self.moments = [moment + label * value for moment, value in pairs]
 
     def score(self, index: int) -> Exact:
@@ -131,8 +129,7 @@ class _ExponentialJudge:
             terms = self._gram[index] * alpha
             score, doubt = terms.sum(), 1e-12 * np.abs(terms).sum() + 1e-300
         if not abs(score) > doubt:
-            exact = dual_score(self._problem, tuple(alpha), index)
-            score = exact.evalf(5, maxn=10 * limits.RESULT_DIGITS, strict=True)
+            score = sign(dual_score(self._problem, tuple(alpha), index))
         return bool(self._problem.labels[index] * score > 0)
 
     def update(self, index: int) -> None:

@@ -7,7 +7,7 @@ from dualform.exact.document import FULL_OPTION, Document, counted, image_of, si
 from dualform.exact.notation import decimal, indexed
 from dualform.exact.perceptron_run import Primal, Run, before, dual_score, has_primal
 from dualform.exact.problem import Problem
-from dualform.exact.surds import Exact
+from dualform.exact.surds import Exact, sign
 
 _FIRST, _LAST = 30, 5  # Updates shown from a long run.
 _SHORT_VECTOR = 12  # Points. With more, a row shows only the count that changed.
@@ -18,7 +18,7 @@ def write_trace(document: Document, problem: Problem, run: Run) -> None:
     document.sample(problem.sample)
     document.say("The kernel is $k(x, y) = {}$.", document.kernel(problem.kernel))
     document.step("The Gram matrix")
-    document.say("$Kᵢⱼ = k(xᵢ, xⱼ)$:")
+    document.say("$Kᵢⱼ = k(pᵢ, pⱼ)$:")
     document.matrix(problem.gram.tolist())
     primal = Primal(problem) if has_primal(problem) else None
     _write_rules(document, problem, primal)
@@ -34,7 +34,7 @@ def _write_rules(document: Document, problem: Problem, primal: Primal | None) ->
         "times its score is 0 or less."
     )
     document.say("The dual form scores it $Σⱼ αⱼyⱼKᵢⱼ$, and on a mistake sets $αᵢ ← αᵢ + 1$.")
-    image = "xᵢ" if problem.is_linear else "φ(xᵢ)"
+    image = "pᵢ" if problem.is_linear else "φ(pᵢ)"
     document.say(
         "The primal form scores it $⟨w, {}⟩$, and on a mistake sets $w ← w + yᵢ{}$.", image, image
     )
@@ -98,7 +98,7 @@ def _write_result(document: Document, problem: Problem, run: Run, primal: Primal
     for i, label in enumerate(problem.labels):
         score = dual_score(problem, run.alpha, i)
         second = _agreed(primal.score(i), score) if primal else decimal(score)
-        verdict = words("right" if label * score > 0 else "mistake")
+        verdict = words("right" if sign(score) == label else "mistake")
         rows.append([i + 1, signed(label), score, second, verdict])
     document.table([*header, words("verdict")], rows)
 

@@ -2,10 +2,9 @@
 
 import io
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,6 +24,7 @@ from dualform.kernels.tables import Floats
 # Blue and vermilion stay apart under colour blindness, and the shapes do in grey.
 COLOURS, MARKERS = {1: "#0072b2", -1: "#d55e00"}, {1: "o", -1: "s"}
 INK = "#222222"
+_CROWD = 12
 _GRID = np.linspace(-1, 1, 301)
 
 
@@ -37,7 +37,7 @@ class Plot(Figure):
 
 
 def plot_svm(problem: Problem, solution: Solution) -> Figure:
-    axes, window = _begin(problem, "Hard-margin SVM")
+    axes, window = _begin(problem, "Hard-margin SVM", _numbers(solution.alpha))
     values, unit = _polynomial_on_grid(problem, solution.alpha, solution.t, window)
     _draw_rule(axes, window, values, unit, margins=True)
     _ring(axes, problem, solution.alpha, "support vector")
@@ -45,7 +45,7 @@ def plot_svm(problem: Problem, solution: Solution) -> Figure:
 
 
 def plot_overlap(problem: Problem, weights: list[Exact]) -> Figure:
-    axes, _ = _begin(problem, "Not separable")
+    axes, _ = _begin(problem, "Not separable", _numbers(weights))
     _ring(axes, problem, weights, "cannot be separated")
     return _finish(axes)
 
@@ -116,16 +116,21 @@ def kernel_title(kernel: Kernel) -> str:
     return f"k(x, y) = {formula if len(formula) <= 50 else formula[:50] + '…'}"
 
 
-def _begin(problem: Problem, title: str, notes: Sequence[str] = ()) -> tuple[Axes, Window]:
-    """The points, each with its note, or else with its number in the text."""
+def _numbers(weights: list[Exact]) -> list[str]:
+    """Each point's number in the text. In a crowd, only the ringed points have theirs."""
+    is_crowded = len(weights) > _CROWD
+    return ["" if is_crowded and weight == 0 else str(i) for i, weight in enumerate(weights, 1)]
+
+
+def _begin(problem: Problem, title: str, notes: list[str]) -> tuple[Axes, Window]:
     table, window = in_plane(problem.sample), Window(problem.sample)
     axes = Plot(figsize=(6.4, 6 if problem.sample.dim == 2 else 4), layout="constrained").subplots()
     axes.set_title(f"{title}\n{kernel_title(problem.kernel)}")
     window.frame(axes)
     scatter_classes(axes, problem.sample, table)
     texts: dict[tuple[float, float], list[str]] = {}
-    for i, (x, y) in enumerate(table):
-        texts.setdefault((x, y), []).append(notes[i] if notes else str(i + 1))
+    for (x, y), note in zip(table, notes, strict=True):
+        texts.setdefault((x, y), []).append(note)
     for place, shared in texts.items():
         text = ", ".join(filter(None, shared))
         axes.annotate(text, place, xytext=(7, 7), textcoords="offset points", fontsize=9)
@@ -133,8 +138,7 @@ def _begin(problem: Problem, title: str, notes: Sequence[str] = ()) -> tuple[Axe
 
 
 def _finish(axes: Axes) -> Figure:
-    figure = axes.get_figure(root=True)
-    assert figure is not None
+    figure = cast(Figure, axes.figure)
     figure.legend(loc="outside lower center", ncols=5, frameon=False, columnspacing=1)
     return figure
 
@@ -194,9 +198,8 @@ def _polynomial_on_grid(
     for centre, radius in zip(
         map(Fraction, window.centre), map(Fraction, window.radius), strict=True
     ):
-        shift = np.zeros(
-            (size, size), dtype=object
-        )  # xⁿ = Σₖ shift[n, k]·uᵏ, for x = centre + radius·u
+        # xⁿ = Σₖ shift[n, k]·uᵏ, for x = centre + radius·u
+        shift = np.zeros((size, size), dtype=object)
         for n, k in product(range(size), repeat=2):
             if k <= n:
                 shift[n, k] = math.comb(n, k) * centre ** (n - k) * radius**k

@@ -1,5 +1,6 @@
 """Points and two-class labels, checked and made exact."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -111,7 +112,7 @@ def _unwrapped(cell: Any) -> Any:
 
 def _class_key(label: Any, number: int) -> Any:
     """One value for all spellings of a class: +, +1 and 1.0 are one, and so are Yes and yes."""
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold()
     if text in _MISSING:
         raise InputError(f"Point {number} has no label.")
     try:

@@ -7,6 +7,7 @@ import csv
 import os
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from dualform.errors import InputError
@@ -27,6 +28,8 @@ EXAMPLES = {
 }
 _LABEL_NAMES = {"label", "labels", "class", "target"}
 _SEPARATORS = "\t;|,"
+# A spreadsheet's #DIV/0! or #N/A is a bad cell, not the start of a comment.
+_COMMENT = re.compile(r"(?:^|\s)#(?![A-Z/0]+[!?]|N/A).*")
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def _read_file(path: Path) -> Cells:
         lines = content.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError:
         raise InputError(f"{quoted(path.name)} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    lines = [line.partition("#")[0] for line in lines]
+    lines = [_COMMENT.sub("", line) for line in lines]
     lines = [line for line in lines if line.strip(_SEPARATORS + ' "\xa0\x1a')]
     if not lines:
         raise InputError(f"{quoted(path.name)} holds no points.")
@@ -128,7 +131,7 @@ def _with_decimal_point(cell: str) -> str:
 
 
 def _without_headings(rows: list[list[str]]) -> Cells:
-    """Drop titles and a header, and move a column that the header calls the label to the end."""
+    """Drop titles and a header. A column that is named as the label, or holds words, goes last."""
     start = next((i for i, row in enumerate(rows) if _is_data(row, rows[-1])), None)
     if start is None:
         raise InputError(
@@ -136,23 +139,31 @@ def _without_headings(rows: list[list[str]]) -> Cells:
         )
     body = rows[start:]
     limits.require(len(body), limits.POINTS, "points", "Exact work is for small examples.")
-    width = max(map(len, body))
-    limits.require(width - 1, 2 * limits.DIMENSIONS, "columns")
-    used = [c for c in range(width) if any(row[c : c + 1] not in ([], [""]) for row in body)]
-    header = [cell.casefold() for cell in rows[start - 1]] if start else []
-    names = {c: header[c] for c in used} if len(header) > used[-1] else {}
-    if not all(names.get(c) for c in used[1:]):
-        names = {}  # That line is a title.
-    if names.get(used[0]) in ("", "id", "index") and len(used) > 1:
+    limits.require(max(map(len, body)) - 1, 2 * limits.DIMENSIONS, "columns")
+    columns = [list(column) for column in zip_longest(*body, fillvalue="")]
+    names = _column_names(rows[start - 1] if start else [], columns)
+    used = [c for c, column in enumerate(columns) if any(column) or names.get(c)]
+    if names and names[used[0]] in ("", "id", "index") and len(used) > 1:
         used = used[1:]  # Row numbers, as pandas and R write them.
-    labels = [c for c in used if names.get(c) in _LABEL_NAMES]
-    if not labels and "x1" in names.values():
-        labels = [c for c in used if names[c] == "y"]
-    used.sort(key=lambda column: column in labels[-1:])
     for number, row in enumerate(body, 1):
-        if len(row) <= max(used):
+        if len(row) <= used[-1]:
             raise InputError(f"Point {number}, {quoted(' '.join(row))}, has too few columns.")
-    return Cells([[row[column] for column in used] for row in body], bool(labels))
+    label = (
+        [c for c in used if names.get(c) in _LABEL_NAMES]
+        or [c for c in used if names.get(c) == "y" and "x1" in names.values()]
+        or [c for c in used if any(columns[c]) and not any(map(_is_number, columns[c]))]
+    )[-1:]
+    axes = [c for c in used if c not in label]
+    if all(re.fullmatch("x[0-9]{1,3}", names.get(c, "")) for c in axes):
+        axes.sort(key=lambda c: int(names[c][1:]))
+    return Cells([[row[c] for c in axes + label] for row in body], bool(label))
+
+
+def _column_names(line: list[str], columns: list[list[str]]) -> dict[int, str]:
+    """Empty if the line above the points is a title: it leaves a column past the first unnamed."""
+    names = {c: cell.casefold() for c, cell in enumerate(line)}
+    filled = [c for c, column in enumerate(columns) if any(column)]
+    return names if filled[-1] in names and all(names[c] for c in filled[1:]) else {}
 
 
 def _is_data(row: list[str], last: list[str]) -> bool:

@@ -117,6 +117,25 @@ def to_sympy(value: Exact) -> sympy.Expr:
     return sympy.Add(*(to_sympy(part) * sympy.sqrt(r) for r, part in value.terms.items()))
 
 
+def times_exp(value: Exact, exponent: Exact) -> sympy.Expr:
+    """value·exp(exponent), multiplied out, so that equal terms of a sum meet and cancel."""
+    return distributed(sympy.exp(to_sympy(exponent)), value)
+
+
+def distributed(factor: sympy.Expr, value: Exact) -> sympy.Expr:
+    return sympy.Add(*(factor * term for term in sympy.Add.make_args(to_sympy(value))))
+
+
+def rounded(value: Any, figures: int) -> sympy.Expr:
+    """SymPy's default working precision gives up on terms that cancel in over 100 digits."""
+    return to_sympy(value).evalf(figures, maxn=20_000, strict=True)
+
+
+def sign(value: Any) -> int:
+    number = rounded(value, 5) if isinstance(value, sympy.Expr) else value
+    return bool(number > 0) - bool(number < 0)
+
+
 def common_denominator(values: Iterable[Exact]) -> int:
     return math.lcm(*{part.denominator for value in values for part in terms_of(value).values()})
 

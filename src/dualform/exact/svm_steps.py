@@ -13,7 +13,7 @@ from dualform.exact.notation import Math, decimal, indexed, joined, monomial
 from dualform.exact.pivoting import Solution
 from dualform.exact.points import dot
 from dualform.exact.problem import Problem
-from dualform.exact.surds import Exact, Surd, to_sympy
+from dualform.exact.surds import Exact, Surd, rounded, to_sympy
 
 _SHORT = 10  # Points. The objective of ten has 65 terms.
 _SHORT_FEATURES = 40
@@ -87,10 +87,10 @@ def _write_problem(document: Document, problem: Problem) -> Matrix:
         "The kernel is $k(x, y) = {}$. We want the rule $sign(⟨w, {}⟩ − t)$ with the widest "
         "margin: minimise $½‖w‖²$ subject to $yᵢ(⟨w, {}⟩ − t) ≥ 1$ for every point.",
         document.kernel(problem.kernel),
-        *(("x", "xᵢ") if problem.is_linear else ("φ(x)", "φ(xᵢ)")),
+        *(("x", "pᵢ") if problem.is_linear else ("φ(x)", "φ(pᵢ)")),
     )
     document.step("The labelled Gram matrix")
-    document.say("$Qᵢⱼ = yᵢyⱼk(xᵢ, xⱼ)$:")
+    document.say("$Qᵢⱼ = yᵢyⱼk(pᵢ, pⱼ)$:")
     y = np.array(problem.labels, dtype=object)
     labelled = problem.gram * np.outer(y, y)
     document.matrix(labelled.tolist())
@@ -148,7 +148,7 @@ def _write_multipliers(
             "violates its constraint most, and drop any whose multiplier falls to 0 on the way."
         )
         first, *later = solution.moves
-        moves = (f"{'add' if joins else 'drop'} {point + 1}" for point, joins in later)
+        moves = (f"{'add' if joins else 'drop'} point {point + 1}" for point, joins in later)
         held = [i for i in range(len(solution.alpha)) if i not in support]
         document.say(
             f"Start from point {first[0] + 1}, {', '.join(moves)}. No constraint is then violated, "
@@ -182,7 +182,7 @@ def _write_classifier(
         document.show("w = {}", combination)
         document.say(
             f"$w$ has {counted(problem.feature_count, 'coordinate')}. The rule does not need "
-            "them, because $⟨w, φ(x)⟩ = Σᵢ αᵢyᵢk(xᵢ, x)$."
+            "them, because $⟨w, φ(x)⟩ = Σᵢ αᵢyᵢk(pᵢ, x)$."
         )
     document.say(
         f"Every support vector lies on its margin. Point {last + 1} gives the threshold, and "
@@ -204,7 +204,7 @@ def _write_classifier(
         polynomial = [(feature.weight * moment, monomial(feature)) for feature, moment in terms]
         document.show("f(x) = {}", document.sum([*polynomial, (-solution.t, "")]))
     else:
-        document.say("The rule is the sign of $f(x) = Σᵢ αᵢyᵢk(xᵢ, x) − t$.")
+        document.say("The rule is the sign of $f(x) = Σᵢ αᵢyᵢk(pᵢ, x) − t$.")
 
 
 def _write_check(
@@ -218,14 +218,14 @@ def _write_check(
         for a, output in zip(alpha, outputs, strict=True)
     ]
     document.table(
-        ["i", "αᵢ", "yᵢf(xᵢ)", "αᵢ(yᵢf(xᵢ) − 1)", words("role")],
+        ["i", "αᵢ", "yᵢf(pᵢ)", "αᵢ(yᵢf(pᵢ) − 1)", words("role")],
         (
             [i + 1, a, output, a * (output - 1), words(role)]
             for i, (a, output, role) in enumerate(zip(alpha, outputs, roles, strict=True))
         ),
     )
     document.say(
-        "Exactly, for every point: $αᵢ ≥ 0$, $yᵢf(xᵢ) ≥ 1$ and $αᵢ(yᵢf(xᵢ) − 1) = 0$. Also "
+        "Exactly, for every point: $αᵢ ≥ 0$, $yᵢf(pᵢ) ≥ 1$ and $αᵢ(yᵢf(pᵢ) − 1) = 0$. Also "
         "$Σᵢ yᵢαᵢ = {}$. The problem is convex, so these conditions prove the optimum.",
         dot(alpha, problem.labels),
     )
@@ -252,7 +252,7 @@ def _objective(
 def _margin(document: Document, squared_norm: Exact) -> Math:
     """1/√(5/4) as 2/√5, which is how people write it."""
     exact = to_sympy(squared_norm)
-    approximate = decimal(1 / sympy.sqrt(exact.evalf(20, maxn=10_000)))
+    approximate = decimal(1 / sympy.sqrt(rounded(exact, 20)))
     if isinstance(squared_norm, Surd) or max(exact.p, exact.q) > 10**12:
         inside = document.write(exact)
         form = Math(f"1/√({inside.text})", rf"1\Big/\sqrt{{{inside.tex}}}")

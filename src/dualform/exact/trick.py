@@ -85,7 +85,7 @@ class FeatureExplanation(WorkedExample):
 
     @cached_property
     def _products(self) -> list[sympy.Expr]:
-        return [sympy.expand_mul(a * b, deep=False) for a, b in zip(*self.vectors, strict=True)]
+        return [feature.product(*self._points) for feature in self._features]
 
     def _write(self, document: Document) -> None:
         document.step("The kernel")
