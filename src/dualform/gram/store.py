@@ -1,5 +1,7 @@
 """The Gram matrices of many kernels on one table, one after another in the same memory."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from dualform.gram.matrix import Gram, matrix_bytes
@@ -27,16 +29,25 @@ class GramStore:
         self.held = matrices_held(len(points), budget, reserved)
         self._budget = budget - self.held * size
         self._buffers = [np.empty((len(points), len(points))) for _ in range(self.held)]
+        self._kernel: Kernel | None = None
         self._measure: Measure | None = None
 
-    def gram(self, kernel: Kernel) -> Gram:
-        """The kernel's matrix. It is valid until the next call."""
-        if self.held == 2 and isinstance(kernel, ProfileKernel):
-            self._apply_profile(kernel, self._measured(type(kernel)._measure), self._buffers[0])
-        elif self.held:
-            symmetric_matrix(kernel._fill_checked, self._points, self._workers, self._buffers[0])
+    def gram(self, kernel: Kernel, others: Iterable[Kernel] = ()) -> Gram:
+        """The kernel's matrix, valid until the next call. `others` will be asked for too."""
+        if self.held and kernel != self._kernel:
+            self._kernel = None
+            self._fill(kernel, {measure_of(other) for other in others if other != kernel})
+            self._kernel = kernel
         matrix = self._buffers[0] if self.held else None
         return Gram(kernel, self._points, self._workers, self._budget, matrix)
+
+    def _fill(self, kernel: Kernel, wanted_again: set[Measure | None]) -> None:
+        if self.held == 2 and isinstance(kernel, ProfileKernel):
+            measure = type(kernel)._measure
+            if measure is self._measure or measure in wanted_again:
+                self._apply_profile(kernel, self._measured(measure), self._buffers[0])
+                return
+        symmetric_matrix(kernel._fill_checked, self._points, self._workers, self._buffers[0])
 
     def _measured(self, measure: Measure) -> Floats:
         def fill(left: Rows, right: Rows, out: Floats) -> None:
@@ -44,6 +55,7 @@ class GramStore:
                 measure(left, right, out)
 
         if measure is not self._measure:
+            self._measure = None
             symmetric_matrix(fill, self._points, self._workers, self._buffers[1])
             self._measure = measure
         return self._buffers[1]
@@ -57,6 +69,10 @@ class GramStore:
                     require_finite(target[part])
 
         self._workers.map(apply, spans(out.size, _CELLS_PER_TASK))
+
+
+def measure_of(kernel: Kernel) -> Measure | None:
+    return type(kernel)._measure if isinstance(kernel, ProfileKernel) else None
 
 
 def matrices_held(rows: int, budget: int, reserved: int = 0) -> int:

@@ -115,6 +115,9 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         """Train each variant of this learner, and apply it to rows of the same Gram matrix."""
         raise NotImplementedError
 
+    def _require_rows(self, rows: int) -> None:
+        """Refuse a fit on so few rows."""
+
     def _require_memory(self, rows: int, budget: int) -> None:
         """Refuse a fit on so many rows, if the budget cannot hold it."""
 

@@ -143,7 +143,7 @@ class KernelNeighborsClassifier(KernelClassifier):
         queries = np.arange(len(voters))
         cells = (queries[:, None] * n_classes + voters).ravel()
         shares = np.bincount(cells, weights.ravel(), len(voters) * n_classes).reshape(-1, n_classes)
-        shares /= weights.sum(axis=1, keepdims=True)
+        shares = shares / weights.sum(axis=1, keepdims=True)
         leads = shares >= shares.max(axis=1, keepdims=True) - _TIE_BONUS / 100
         winners = voters[queries, leads[queries[:, None], voters].argmax(axis=1)]
         shares[queries, winners] += _TIE_BONUS * (leads.sum(axis=1) > 1)

@@ -1,5 +1,6 @@
 """The kernel perceptron as a scikit-learn classifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -62,6 +63,8 @@ class KernelPerceptron(ExpansionClassifier):
     (['differ'], [3, 1, 0])
     """
 
+    _grid_params = ("max_iter",)
+
     def __init__(
         self,
         kernel: Any = "rbf",
@@ -106,14 +109,14 @@ class KernelPerceptron(ExpansionClassifier):
         gram, rows = self._training_gram(table, labels)
         training = Training(gram, rows, labels, self.multiclass, len(classes))
         if first:
-            training.run(1)
+            next(training.epochs())
             self._keep(self._solution(training, rows), table)
             self._rows_seen = 0
         else:
             if training.pairwise != self._pairwise:
                 raise InputError("multiclass cannot change along a stream. Call fit to start anew.")
             training.steps = self._steps
-            training.run(1, lambda part: self._sums(table[part], self._alpha))
+            next(training.epochs(lambda part: self._sums(table[part], self._alpha)))
             self._extend(self._solution(training, rows), table)
         self._rows_seen += len(y)
         self.classes_ = classes
@@ -132,19 +135,27 @@ class KernelPerceptron(ExpansionClassifier):
         require_flag("shuffle", self.shuffle)
 
     def _solve(self, problem: Problem) -> _Solution:
+        return self._solve_grid([self], problem)[0]
+
+    def _solve_grid(self, variants: Sequence[Self], problem: Problem) -> list[_Solution]:
+        """Variants differ in `max_iter` alone, so each is a stop along one training."""
         order = np.arange(len(problem.rows))
         if self.shuffle:
             order = check_random_state(self.random_state).permutation(order)
         rows, labels = problem.rows[order], problem.labels[order]
         training = Training(problem.gram, rows, labels, self.multiclass, len(problem.classes))
-        training.run(self.max_iter)
-        return self._solution(training, order)
+        epochs, solutions = training.epochs(), {}
+        for limit in sorted({variant.max_iter for variant in variants}):
+            next((done for done in epochs if done == limit), None)
+            solutions[limit] = self._solution(training, order)
+        return [solutions[variant.max_iter] for variant in variants]
 
     def _solution(self, training: Training, order: Any) -> _Solution:
         visits = np.flatnonzero(training.counts.any(axis=1))
         visits = visits[np.argsort(order[visits])]
         alpha = training.signed(training.counts, visits)
         stamps = training.signed(training.stamps, visits)
+        scores = training.gram_scores
         return _Solution(
             support=order[visits],
             coef=self._coefficients(alpha, stamps, training.steps),
@@ -155,11 +166,11 @@ class KernelPerceptron(ExpansionClassifier):
                 "epochs": len(training.updates),
                 "converged": training.updates[-1] == 0,
             },
-            gram_scores=None if self.average else training.gram_scores,
+            gram_scores=None if self.average or scores is None else scores.copy(),
             alpha=alpha,
             stamps=stamps,
             steps=training.steps,
-            updates=training.updates,
+            updates=list(training.updates),
         )
 
     def _coefficients(self, alpha: Any, stamps: Any, steps: int) -> Any:

@@ -1,7 +1,7 @@
 """The perceptron's epochs, on a held matrix, on blocks made on demand, or on primal weights."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,11 @@ class Training:
         self.updates: list[int] = []
         self.gram_scores: Floats | None = None
 
-    def run(self, epochs: int, head_start: Callable[[slice], Floats] | None = None) -> None:
-        """`head_start` gives the scores [machine, row] that an earlier model adds to some rows."""
+    def epochs(self, head_start: Callable[[slice], Floats] | None = None) -> Iterator[int]:
+        """Run an epoch for each item taken, and end after one that makes no update.
+
+        `head_start` gives the scores [machine, row] that an earlier model adds to some rows.
+        """
         if len(self.gram) <= _WORTH_HOLDING and self.gram.affine is None:
             self.gram.hold()
         if head_start is None and self.gram.affine is not None:
@@ -56,11 +59,10 @@ class Training:
             epoch = self._held_epoch(self.gram.matrix)
         else:
             epoch = self._blocked_epoch(head_start)
-        for _ in range(epochs):
+        while 0 not in self.updates[-1:]:
             self.updates.append(epoch())
             self.steps += len(self.rows)
-            if self.updates[-1] == 0:
-                break
+            yield len(self.updates)
 
     def signed(self, amounts: Counts, visits: Indices) -> Any:
         """Amounts [visit, slot] with their signs, as a CSR array [chosen visit, machine]."""

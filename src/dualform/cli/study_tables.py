@@ -1,0 +1,72 @@
+"""A study's tables in the terminal."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dualform.study.display import StudyResult, spread_text
+from dualform.study.grids import params_text
+from dualform.study.results import MethodResults
+
+_LEADING_CONFUSIONS = 3
+
+
+def print_tables(result: StudyResult) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    texts = [_printable(text) for text in result._results.data["label_texts"]]
+    for name, method in result._results.methods.items():
+        summary = result.summary["methods"][name]
+        rows = (
+            [
+                params_text(cell["params"]),
+                spread_text(cell["train_error"]),
+                spread_text(cell["test_error"]),
+                str(np.count_nonzero(method.chosen == candidate) or ""),
+            ]
+            for candidate, cell in enumerate(summary["grid"])
+        )
+        console.print(_table(name, ["Parameters", "Train (%)", "Test (%)", "Times chosen"], rows))
+        for line in _findings(method, summary, texts):
+            console.print(line, soft_wrap=True)
+        console.print()
+    header, *headline = result._headline()
+    console.print(_table("With parameters chosen by cross-validation", header, headline))
+
+
+def _table(title: str, header: list[str], rows: Iterable[list[str]]) -> Table:
+    table = Table(
+        title=Text(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, show_edge=False
+    )
+    for place, name in enumerate(header):
+        table.add_column(name, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    return table
+
+
+def _findings(method: MethodResults, summary: dict[str, Any], texts: list[str]) -> Iterable[str]:
+    selected = summary["selected"]
+    chosen = [f"{k} {spread_text(v, '.3g')}" for k, v in selected["param_spread"].items()]
+    yield f"Chosen: {', '.join([*chosen, 'test error'])} {spread_text(selected['test_error'])}%"
+    mean = np.nan_to_num(method.confusion[0])
+    leading = np.argsort(-mean, axis=None, kind="stable")[:_LEADING_CONFUSIONS]
+    cells = [divmod(int(cell), len(mean)) for cell in leading if mean.flat[cell] > 0]
+    if cells:
+        yield "Confused: " + ", ".join(
+            f"{texts[a]} as {texts[b]} {mean[a, b]:.1f}%" for a, b in cells
+        )
+    labels = (texts[label] for label in method.labels[method.hardest])
+    rows = (
+        f"{row['row']} ({label})" for row, label in zip(summary["hardest"], labels, strict=True)
+    )
+    yield f"Hardest rows (label): {', '.join(rows)}"
+
+
+def _printable(text: str) -> str:
+    """A label must not steer the terminal."""
+    return text if text.isprintable() else repr(text)

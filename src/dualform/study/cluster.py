@@ -1,0 +1,151 @@
+"""Runs a study's units on Dask workers. Only the table goes out, and only predictions return."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+from dualform.data.dataset import counted
+from dualform.errors import InputError
+from dualform.memory import default_budget
+from dualform.study.design import Design
+from dualform.study.engine import Engine
+from dualform.study.records import Arrays
+from dualform.study.units import Unit
+from dualform.workers import Workers, spans
+
+try:
+    import distributed
+except ImportError as error:
+    raise InputError(
+        "A scheduler needs Dask. Install dualform with its extra [cluster]."
+    ) from error
+
+_CONNECT_SECONDS = 4
+_FIRST_WORKER_SECONDS = 30
+_BATCHES_PER_WORKER = 4
+_KERNEL_PARAMS = ("kernel", "gamma", "degree", "coef0")
+
+
+class Cluster:
+    def __init__(self, client: Any, design: Design, budget: int | None) -> None:
+        self._client, self._design = client, design
+        # Made by a task, not scattered, so that the scheduler can make it again if a worker dies.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            self._site = client.submit(_Site, design, budget, version("dualform"), pure=False)
+
+    def run(
+        self,
+        units: Sequence[Unit],
+        finish: Callable[[Unit, Arrays], None],
+        advance: Callable[[int], None],
+    ) -> None:
+        batches = {
+            self._client.submit(_Site.work, self._site, _Batch(batch), pure=False): batch
+            for batch in self._batches(units)
+        }
+        try:
+            for future in distributed.as_completed(batches, loop=self._client.loop):
+                for unit, arrays in zip(batches[future], future.result(), strict=True):
+                    finish(unit, arrays)
+                    advance(unit.size)
+                del batches[future]
+                future.release()
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "Workers died again and again on one part of the study, perhaps for want of "
+                "memory. Lower --memory: the same command then carries on."
+            ) from error
+        except distributed.CancelledError as error:
+            raise InputError(
+                "The scheduler was lost. The same command carries on from what is saved."
+            ) from error
+        finally:
+            for future in batches:
+                future.release()
+
+    def describe(self, units: Sequence[Unit]) -> str:
+        threads = self._client.nthreads()
+        return f"{counted(len(threads), 'worker')} with {counted(sum(threads.values()), 'thread')}"
+
+    def _batches(self, units: Sequence[Unit]) -> list[list[Unit]]:
+        """Units that share a Gram matrix travel together, in enough pieces to fill the workers."""
+        groups: dict[Any, list[Unit]] = {}
+        for unit in sorted(units, key=lambda unit: unit.run):
+            kernel = repr([getattr(unit.variants[0], name, None) for name in _KERNEL_PARAMS])
+            groups.setdefault(kernel if self._design.shares_one_table else unit.run, []).append(
+                unit
+            )
+        wanted = _BATCHES_PER_WORKER * max(1, len(self._client.nthreads()))
+        size = max(1, -(-len(units) // wanted))
+        return [group[part] for group in groups.values() for part in spans(len(group), size)]
+
+
+@contextmanager
+def connected(scheduler: Any, design: Design, budget: int | None) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, distributed.Client):
+            client = stack.enter_context(_connect(scheduler))
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"No worker joined the scheduler within {_FIRST_WORKER_SECONDS} s. "
+                "Start one with `dask worker ADDRESS`."
+            ) from error
+        cluster = Cluster(client, design, budget)
+        stack.callback(cluster._site.release)
+        yield cluster
+
+
+def _connect(address: Any) -> Any:
+    # Given no address, Dask would start a cluster of its own.
+    if not isinstance(address, str) or not address.strip():
+        raise InputError(f"--scheduler is an address such as tcp://host:8786, not {address!r}.")
+    try:
+        return distributed.Client(address.strip(), timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            f"the address that it prints, such as tcp://host:8786. ({error})"
+        ) from error
+
+
+class _Batch:
+    """Dask searches lists and data classes for its own objects, and leaves this one alone."""
+
+    def __init__(self, units: list[Unit]) -> None:
+        self.units = units
+
+
+class _Site:
+    """A study on one worker. A copy sent to another worker leaves the Gram matrices behind."""
+
+    def __init__(self, design: Design, budget: int | None, release: str) -> None:
+        self._arguments = design, budget, release
+        self._engine: Engine | None = None
+        self._turn = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Site, self._arguments
+
+    def work(self, batch: _Batch) -> list[Arrays]:
+        """One batch at a time, on all of the worker's threads, so that it holds one matrix."""
+        results: dict[Unit, Arrays] = {}
+        with self._turn:
+            self._engine = self._engine or self._new_engine()
+            self._engine.run(batch.units, results.__setitem__, lambda fits: None)
+        return [results[unit] for unit in batch.units]
+
+    def _new_engine(self) -> Engine:
+        design, budget, release = self._arguments
+        if version("dualform") != release:
+            raise InputError(f"A worker has dualform {version('dualform')}, not {release}.")
+        worker: Any = distributed.get_worker()
+        if budget is None:  # Dask pauses a worker at 80% of its limit.
+            budget = min(default_budget(), (worker.memory_manager.memory_limit or 2**62) // 2)
+        return Engine(design, Workers(worker.state.nthreads), budget)

@@ -1,0 +1,129 @@
+"""One fit of a study: on a shared Gram matrix, or by clone, fit and predict."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from dualform.errors import InputError
+from dualform.gram.matrix import Gram
+from dualform.kernels.tables import Floats, Indices, Table
+from dualform.learners.base import KernelClassifier, Problem
+from dualform.memory import MEGABYTE
+from dualform.study.design import Design
+from dualform.study.grids import params_text
+from dualform.study.records import Answer
+from dualform.study.splits import learner_seed
+from dualform.study.units import Unit
+
+
+@dataclass(frozen=True)
+class View:
+    """Prepared rows. `places[row]` is where a row of the design is in `table`."""
+
+    table: Table
+    places: Indices
+
+
+@dataclass(frozen=True)
+class Fit:
+    design: Design
+    unit: Unit
+    fold: int
+
+    @property
+    def training_rows(self) -> Indices:
+        return self.design.training_rows(self.unit.run, self.fold)
+
+    @property
+    def asked_rows(self) -> Indices:
+        if self.fold == self.design.settings.folds:
+            return np.arange(len(self.design.labels))
+        return self.design.held_out_rows(self.unit.run, self.fold)
+
+    @property
+    def reads_gram(self) -> bool:
+        learner = self.unit.variants[0]
+        return isinstance(learner, KernelClassifier) and not learner._is_precomputed()
+
+    @property
+    def takes_kernel_matrix(self) -> bool:
+        return not self.reads_gram and get_tags(self.unit.variants[0]).input_tags.pairwise
+
+    def gram_kernel(self, view: View) -> Any:
+        learner = self.unit.variants[0]
+        kernel = learner._chosen_kernel(lambda: view.table[view.places[self.training_rows]])
+        return learner._gram_kernel(kernel)
+
+    def on_gram(self, view: View, gram: Gram) -> tuple[Indices, list[Answer]]:
+        """The classes that the training rows hold, and each candidate's answer."""
+        rows = self.training_rows
+        known, labels = np.unique(self.design.labels[rows], return_inverse=True)
+        problem = Problem(gram, view.places[rows], labels, self.design.classes[known])
+        variants = [copy(variant) for variant in self.unit.variants]
+        for variant in variants:
+            if getattr(variant, "random_state", 0) is None:
+                variant.random_state = self._seed()
+        outcomes = variants[0]._try_grid(variants, problem, view.places[self.asked_rows])
+        return known, [
+            Answer(o.confidences.argmax(axis=1), o.confidences, o.counts) for o in outcomes
+        ]
+
+    def by_refitting(self, view: View, threads: int, budget: int) -> tuple[Indices, list[Answer]]:
+        (variant,) = self.unit.variants
+        rows = self.training_rows
+        known, labels = np.unique(self.design.labels[rows], return_inverse=True)
+        names = self.design.classes[known]
+        if names.dtype.kind == "f":  # scikit-learn would take 1.5 for a quantity.
+            names = np.arange(len(names))
+        training, asked = (view.table[view.places[part]] for part in (rows, self.asked_rows))
+        if self.takes_kernel_matrix:
+            training, asked = training[:, rows], asked[:, rows]
+        model = clone(variant)
+        model.set_params(**_open_params(model, self._seed(), threads, budget))
+        model.fit(training, names[labels])
+        predicted = np.searchsorted(names, np.ravel(model.predict(asked)))
+        return known, [Answer(predicted, _confidences(model, asked, predicted, len(names)))]
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            where = f"{self.unit.method} ({params_text(self.unit.params[0])})"
+            raise InputError(f"{where}: {error}") from error
+
+    def _seed(self) -> int:
+        return learner_seed(self.design.settings.seed, self.unit.run, self.fold)
+
+
+def _open_params(model: Any, seed: int, threads: int, budget: int) -> dict[str, Any]:
+    """Values for the seeds and resources that the user left at None, at any depth."""
+    params = model.get_params()
+    values: dict[str, Any] = {}
+    for path in [path for path, value in params.items() if value is None]:
+        owner, _, name = path.rpartition("__")
+        if name == "random_state":
+            values[path] = seed
+        elif type(params.get(owner, model)).__module__.startswith("dualform."):
+            if name == "n_jobs":
+                values[path] = threads
+            elif name == "cache_size":
+                values[path] = max(1, budget) / MEGABYTE
+    return values
+
+
+def _confidences(model: Any, asked: Table, predicted: Indices, n_classes: int) -> Floats:
+    """Scores or probabilities, if the model has one for each class. They only rank hard rows."""
+    for name in ("decision_function", "predict_proba"):
+        if hasattr(model, name):
+            scores = np.asarray(getattr(model, name)(asked), dtype=np.float64)
+            scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+            if scores.shape[1] == n_classes and np.isfinite(scores).all():
+                return scores
+    return np.eye(n_classes)[predicted]
