@@ -146,6 +146,19 @@ def test_doubtful_columns_are_pointed_out(saved):
     assert "look alike" in load_data(saved("a,label\n1,Cat\n2,cat\n")).notes[1]
 
 
+def test_categories_that_look_alike_are_pointed_out(saved):
+    notes = load_data(saved("hue,label\nRed,a\nred.,b\nblue,a\n")).notes
+    assert "In column 'hue', 'Red', 'red.' look alike" in notes[-1]
+
+
+@pytest.mark.parametrize("cell", ["NA", "NaN", "?", "inf"])
+def test_an_unknown_label_among_numbers_is_no_class_unless_declared(cell, saved):
+    path = saved(f"a,label\n1,0\n2,1\n3,{cell}\n")
+    with pytest.raises(InputError, match=r"line 4, column 'label': the label is .* --text label"):
+        load_data(path)
+    assert load_data(path, text="label").y.tolist() == ["0", "1", cell]
+
+
 def test_text_columns_and_missing_cells(saved):
     dataset = load_data(
         saved("size,land,doors,label\n1,NA,2,a\n\nn/a,DE,2,b\n,,5more,a\n?,DE,5more,b\n")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dualform.data.dataset import Dataset, counted, listed, quoted
+from dualform.data.labels import look_alikes
 from dualform.data.limits import check_memory, check_shape
 from dualform.data.numerals import is_missing
 from dualform.data.table import Table, Texts
@@ -134,6 +135,13 @@ def feature_notes(
     if categories:
         titles = [table.names[j] if table.names else j + 1 for j in columns[list(categories)]]
         notes.append(f"{counted(len(titles), 'column')} of categories: {listed(titles)}.")
+    alike = [(feature, look_alikes(texts)) for feature, texts in categories.items()]
+    notes += [
+        f"In {table.title(int(columns[feature]))}, {listed(texts)} look alike, but count as "
+        "different categories."
+        for feature, texts in alike
+        if texts
+    ][:5]
     for feature in _row_ids(table, columns, X, categories)[:5]:
         column = int(columns[feature])
         notes.append(

@@ -82,7 +82,10 @@ def read_labels(
     assert texts is not None
     title = "The list of labels" if column is None else f"The label {table.title(column)}"
     refuse_empty(table, texts, column, "label")
-    classes = class_values(texts, as_text or table.text_labels)
+    as_text |= table.text_labels
+    if not as_text:
+        _refuse_absent_number(table, texts, column)
+    classes = class_values(texts, as_text)
     count, rows = len(np.unique(classes)), len(texts.codes)
     continuous = classes.dtype.kind == "f" and count > min(20, rows / 2)
     continuous |= classes.dtype.kind == "i" and count > max(20, rows / 5)
@@ -120,15 +123,34 @@ def refuse_empty(table: Table, texts: Texts, column: int | None, noun: str) -> N
         )
 
 
+def _refuse_absent_number(table: Table, texts: Texts, column: int | None) -> None:
+    """Among words, NA is a word. Among numbers alone, it is most likely a label that is unknown."""
+    values = texts.values()
+    absent = np.isinf(values) | [is_missing(text) for text in texts.distinct]
+    if absent.any() and np.isfinite(values[~absent]).all() and (~absent).sum() >= 2:
+        row, cell = texts.first_row(absent)
+        flag = None if column is None else table.flag_value(column)
+        remedy = f" If it is a class, give --text {flag}." if flag else ""
+        raise InputError(
+            f"{table.place(row, column)}: the label is {quoted(cell)}, where the others are "
+            f"numbers. Fill it in, or remove the row.{remedy}"
+        )
+
+
 def _doubts(labels: list[str]) -> list[str]:
     """Labels are never merged or dropped, but a likely slip is pointed out."""
     notes = []
-    spellings: dict[str, list[str]] = {}
-    for label in labels:
-        key = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        spellings.setdefault(key, []).append(label)
-    if alike := [group for group in spellings.values() if len(group) > 1]:
-        notes.append(f"The labels {listed(alike[0])} look alike, but count as different classes.")
+    if alike := look_alikes(labels):
+        notes.append(f"The labels {listed(alike)} look alike, but count as different classes.")
     if absent := [label for label in labels if is_missing(label)]:
         notes.append(f"The label {quoted(absent[0])} counts as a class, not as a missing value.")
     return notes
+
+
+def look_alikes(texts: Sequence[str]) -> list[str]:
+    """The first texts that differ only in case, width, spacing or a full stop, if there are any."""
+    spellings: dict[str, list[str]] = {}
+    for text in texts:
+        key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+        spellings.setdefault(key, []).append(text)
+    return next((group for group in spellings.values() if len(group) > 1), [])

@@ -97,10 +97,10 @@ def _assemble(table: Table, reading: Reading) -> Dataset:
     elif table.labels is None:
         label, reason = choose_label(table, [j for j in range(table.width) if j not in unused])
         notes.append(f"The labels are {table.title(label)}, {reason}. --label names another.")
-    y, label_notes = read_labels(table, label)
+    text = table.find_all(reading.text, "--text")
+    y, label_notes = read_labels(table, label, as_text=label in text)
     layout = table.layout(label, unused)
-    text = table.find_all(reading.text, "--text") | set(table.text_columns)
-    X, categories = read_features(table, layout.features, text)
+    X, categories = read_features(table, layout.features, text | set(table.text_columns))
     if table.first_index is not None and X.nnz >= _DENSE_SHARE * X.shape[0] * X.shape[1]:
         X = dense(X, table.name)
     dataset = Dataset(
