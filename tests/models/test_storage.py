@@ -223,6 +223,15 @@ def test_newer_and_edited_files(change, message, path):
         load_model(path)
 
 
+def test_options_of_another_scikit_learn_matter_only_when_on(path):
+    save_model(model := make_pipeline(SVC()).fit(X, Y), path, force=True)
+    rewrite(path, edit("model", "params", "novelty", to=False))
+    assert_same(load_model(path), model)
+    rewrite(path, edit("model", "params", "novelty", to=True))
+    with pytest.raises(InputError, match=r"Pipeline\.novelty"):
+        load_model(path)
+
+
 def test_a_pickle_is_never_loaded(path):
     np.save(member := io.BytesIO(), np.array(list(np.unique(Y)), dtype=object))
     rewrite(path, **{"0.npy": member.getvalue()})

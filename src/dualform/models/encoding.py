@@ -132,6 +132,8 @@ def _instance(name: str, params: dict[str, Any], state: dict[str, Any]) -> Any:
         raise UnknownPartError(name)
     kind, cls = KINDS[name], class_named(name)
     known = set(signature(cls).parameters) - set(kind.unstored)
+    if kind.module.startswith("sklearn"):  # Its versions differ in options. One that is off may go.
+        params = {k: v for k, v in params.items() if k in known or not (v is None or v is False)}
     for unknown in (*(params.keys() - known), *(state.keys() - kind.attributes.keys())):
         raise UnknownPartError(f"{name}.{unknown}")
     instance = cls(**params)

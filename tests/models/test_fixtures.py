@@ -1,0 +1,42 @@
+"""Files that earlier releases wrote must open for good. Add fixtures, and never rewrite one.
+
+Beside each NAME.model, NAME.json names a table and holds what the model gave for it when it was
+written. The tables are random numbers.
+"""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dualform import load_model
+from dualform.data.reading import Reading
+from dualform.models.kinds import KINDS
+from dualform.models.storage import FORMAT
+from dualform.models.table_model import TableModel, classify, read_input
+
+FOLDER = Path(__file__).parents[1] / "fixtures/models"
+MODELS = sorted(FOLDER.glob("format-*/*.model"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_it_predicts_as_when_it_was_written(path):
+    expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    model = TableModel.of(load_model(path))
+    X = read_input(model, FOLDER / expected["rows"], Reading()).dataset.X
+    labels, confidences = classify(model, X)
+    assert labels.tolist() == expected["labels"]
+    np.testing.assert_allclose(confidences, expected["confidences"], rtol=1e-9, atol=1e-12)
+
+
+def test_every_format_and_every_class_has_a_fixture():
+    formats, classes = set(), set()
+    for path in MODELS:
+        with zipfile.ZipFile(path) as archive:
+            document = archive.read("model.json").decode()
+        formats.add(json.loads(document)["format"])
+        classes.update(re.findall(r'"class": "(\w+)"', document))
+    assert formats == set(range(1, FORMAT + 1)) and classes == set(KINDS)
