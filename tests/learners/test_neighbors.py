@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.neighbors import KNeighborsClassifier
+
+from dualform import KernelNeighborsClassifier
+from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: np.exp(-d)])
+@pytest.mark.parametrize(
+    "kernel",
+    [Linear(), 2 * Gaussian(0.3), Laplace(0.3), Polynomial(3, 0.1, 1), Linear() + Laplace(1)],
+)
+def test_votes_match_an_oracle_in_the_induced_distance(kernel, weights):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(700, 3)), random.integers(0, 4, 700)
+    gram = kernel(X)
+    distances = np.sqrt(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0))
+    oracle = KNeighborsClassifier(7, weights=weights, metric="precomputed")
+    oracle.fit(distances[:600, :600], y[:600])
+    model = KernelNeighborsClassifier(7, weights=weights, kernel=kernel).fit(X[:600], y[:600])
+    expected = oracle.predict_proba(distances[600:, :600])
+    np.testing.assert_allclose(model.predict_proba(X[600:]), expected, atol=1e-7)
+
+
+@given(seed=st.integers(0, 10**6), k=st.integers(1, 8), names=st.permutations("abc"))
+def test_ties_follow_the_stated_rule_whatever_the_labels_are_called(seed, k, names):
+    random = np.random.default_rng(seed)
+    X, y = random.integers(0, 3, (20, 2)), np.array(names)[np.arange(20) % 3]
+    queries = random.integers(0, 3, (10, 2))
+    expected = []
+    for query in queries:
+        voters = y[np.argsort(((X - query) ** 2).sum(axis=1), kind="stable")[:k]].tolist()
+        expected.append(max(voters, key=voters.count))
+    assert KernelNeighborsClassifier(k).fit(X, y).predict(queries).tolist() == expected
+
+
+def test_a_narrow_gaussian_still_finds_the_nearest_row():
+    model = KernelNeighborsClassifier(1, gamma=100).fit([[0], [1000]], ["near", "far"])
+    assert model.predict([[400], [600]]).tolist() == ["near", "far"]
+
+
+def test_a_row_at_distance_zero_takes_the_whole_vote():
+    model = KernelNeighborsClassifier(3, weights="distance").fit([[0], [1], [1.1]], [0, 1, 1])
+    assert model.predict_proba([[0]]).tolist() == [[1, 0]]
+
+
+def test_more_neighbours_than_rows_are_refused():
+    with pytest.raises(ValueError, match="only 2 training rows"):
+        KernelNeighborsClassifier(3).fit([[0], [1]], [0, 1])

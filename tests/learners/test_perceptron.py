@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import perceptron as textbook
+from sklearn.datasets import load_digits
+
+from dualform import KernelPerceptron, load_data
+from dualform.kernels import Polynomial
+
+
+def integer_problem(seed, rows, n_classes):
+    random = np.random.default_rng(seed)
+    labels = random.permutation(np.arange(rows) % n_classes)
+    return random.integers(-3, 4, (rows, 4)) + labels[:, None] % 3, labels
+
+
+def all_coefficients(model, rows):
+    coef = np.zeros((len(model.dual_coef_), rows))
+    coef[:, model.support_] = model.dual_coef_
+    return coef
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+@pytest.mark.parametrize("route", ["held", "on demand", "primal", "precomputed"])
+@given(
+    seed=st.integers(0, 10**6),
+    rows=st.integers(5, 45),
+    n_classes=st.integers(2, 4),
+    epochs=st.integers(1, 6),
+    average=st.booleans(),
+    shuffle=st.booleans(),
+)
+def test_coefficients_equal_the_textbook_loop(
+    multiclass, route, seed, rows, n_classes, epochs, average, shuffle
+):
+    X, y = integer_problem(seed, rows, n_classes)
+    degree = 1 if route == "primal" else 3
+    gram = (X @ X.T + 1.0) ** degree
+    order = np.random.RandomState(seed).permutation(rows) if shuffle else np.arange(rows)
+    signs = textbook.machine_signs(y, n_classes, multiclass)
+    last, mean, updates = textbook.train(gram, signs, epochs, order)
+
+    table = gram if route == "precomputed" else X
+    model = KernelPerceptron(
+        "precomputed" if route == "precomputed" else Polynomial(degree, 1, 1),
+        multiclass=multiclass,
+        max_iter=epochs,
+        average=average,
+        shuffle=shuffle,
+        random_state=seed,
+        cache_size=1e-4 if route == "on demand" else None,
+    ).fit(table, y)
+
+    assert np.array_equal(all_coefficients(model, rows), mean if average else last)
+    assert model.updates_.tolist() == updates
+    assert model.support_.tolist() == np.flatnonzero(last.any(axis=0)).tolist()
+    if not average:
+        expected = [textbook.predict(last @ row, n_classes, multiclass) for row in gram]
+        assert model.predict(table).tolist() == expected
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+@given(
+    seed=st.integers(0, 10**6), cuts=st.sets(st.integers(1, 39), max_size=4), average=st.booleans()
+)
+def test_a_stream_equals_one_epoch(multiclass, seed, cuts, average):
+    X, y = integer_problem(seed, 40, 3)
+    options = {"kernel": Polynomial(2, 1, 1), "multiclass": multiclass, "average": average}
+    whole = KernelPerceptron(max_iter=1, shuffle=False, **options).fit(X, y)
+    stream = KernelPerceptron(**options)
+    for batch in np.split(np.arange(40), sorted(cuts)):
+        stream.partial_fit(X[batch], y[batch], classes=[0, 1, 2])
+    assert np.array_equal(all_coefficients(stream, 40), all_coefficients(whole, 40))
+    assert np.array_equal(stream.decision_function(X), whole.decision_function(X))
+    assert stream.updates_.sum() == whole.updates_.sum()
+
+
+def test_a_stream_refuses_a_new_class():
+    model = KernelPerceptron().partial_fit([[0], [1]], [0, 1], classes=[0, 1])
+    with pytest.raises(ValueError, match="not among the classes"):
+        model.partial_fit([[2]], [2])
+
+
+@pytest.mark.parametrize(("epochs", "wrong"), [(1, 20), (2, 12), (3, 19)])
+def test_the_three_digit_example(usps_folder, epochs, wrong):
+    X, y = load_data(usps_folder / "dtrain123.dat")
+    queries, truth = load_data(usps_folder / "dtest123.dat")
+    model = KernelPerceptron(Polynomial(3), max_iter=epochs, shuffle=False).fit(X, y)
+    assert (model.predict(queries) != truth).sum() == wrong
+
+
+def test_rows_sorted_by_class_do_no_harm():
+    X, y = load_digits(return_X_y=True)
+    rows = np.random.default_rng(0).permutation(len(y))
+    train, test = rows[:1400], rows[1400:]
+    train = train[np.argsort(y[train], kind="stable")]
+    errors = [
+        1
+        - KernelPerceptron(Polynomial(3), max_iter=3, shuffle=shuffle)
+        .fit(X[train], y[train])
+        .score(X[test], y[test])
+        for shuffle in (True, False)
+    ]
+    assert errors[0] < 0.06 < 0.2 < errors[1]
+
+
+def test_only_support_vectors_are_kept_and_predicting_changes_nothing():
+    X, y = load_digits(n_class=2, return_X_y=True)
+    model = KernelPerceptron().fit(X, y)
+    before = model.dual_coef_
+    model.predict(16 - X)
+    assert np.array_equal(model.dual_coef_, before)
+    assert np.array_equal(model.support_vectors_, X[model.support_])
+    assert len(model.support_) < len(X) / 5
+    assert model.support_vectors_.base is None
