@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dualform.compiled import compiled
-from dualform.gram.loops import gather
 from dualform.gram.matrix import Gram
 from dualform.kernels.base import TILE
 from dualform.kernels.tables import Floats, Indices, read_only
@@ -47,18 +46,15 @@ class KernelRows:
             read_only(self._values), np.full(size, -1), np.arange(size), np.array([[0, size]])
         )
 
-    def block(self, chosen: Indices) -> Floats:
-        """K among the chosen members. Only what no cached row holds is computed."""
-        slots = self.view.slots[chosen]
-        cached, missing = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-        known, fresh = np.empty((len(cached), len(chosen))), np.empty((len(missing),) * 2)
-        gather(self.view.values, slots[cached], chosen, known)
-        points = self._points[chosen[missing]]
+    def among_missing(self, chosen: Indices) -> Floats:
+        """K among those of the chosen members whose rows are not in view."""
+        points = self._points[chosen[self.view.slots[chosen] < 0]]
+        out = np.empty((len(points), len(points)))
         self._gram.workers.map(
-            lambda part: self._gram.kernel._fill_checked(points[part], points, fresh[part]),
-            spans(len(missing), TILE // 2),
+            lambda part: self._gram.kernel._fill_checked(points[part], points, out[part]),
+            spans(len(points), TILE // 2),
         )
-        return read_only(_join(known, fresh, cached, missing))
+        return out
 
     def batches(self, wanted: Indices) -> Iterator[slice]:
         """Bring the wanted rows into view, as many at a time as fit."""
@@ -103,18 +99,3 @@ def _covering_runs(columns: Indices, width: int) -> Indices:
                 count += 1
             runs[count - 1, 1] = column + 1
     return runs[:count]
-
-
-@compiled
-def _join(known: Floats, fresh: Floats, cached: Indices, missing: Indices) -> Floats:
-    """A symmetric matrix from its `cached` rows and the square of its `missing` ones."""
-    out = np.empty((known.shape[1], known.shape[1]))
-    for a in range(len(cached)):
-        for b in range(len(out)):
-            out[cached[a], b] = known[a, b]
-    for a in range(len(missing)):
-        for b in range(len(cached)):
-            out[missing[a], cached[b]] = known[b, missing[a]]
-        for b in range(len(missing)):
-            out[missing[a], missing[b]] = fresh[a, b]
-    return out

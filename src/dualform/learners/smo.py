@@ -64,7 +64,8 @@ class Solver:
             max_steps = max(_LEAST_STEP_LIMIT, _STEPS_PER_ROW * len(costs))
         limits = self._signs * self._bounds(costs)
         lower, upper = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
-        dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal)
+        carried = np.zeros(len(costs), np.bool_)
+        dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal, carried)
         steps, status = 0, loops.PAUSED
         while status == loops.PAUSED:
             check_cancelled()
@@ -86,10 +87,8 @@ class Solver:
         self, dual: loops.Dual, chosen: Indices, tol: float, steps_left: int
     ) -> tuple[int, int]:
         """Whole kernel rows are made only for those of the working set that move."""
-        places = np.arange(len(chosen))
-        steps, moved, changes = loops.optimise(
-            dual, chosen, self._rows.block(chosen), places, places, tol, steps_left
-        )
+        block = loops.read_block(self._rows.view, chosen, self._rows.among_missing(chosen))
+        steps, moved, changes = loops.optimise(dual, chosen, block, tol, steps_left)
         self._residual -= self._times_kernel(moved, changes)
         return loops.PAUSED if len(moved) else loops.STALLED, steps
 

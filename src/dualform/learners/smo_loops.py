@@ -6,6 +6,7 @@ The problem and its symbols are stated in `smo`.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dualform.compiled import compiled, compiled_sum
 from dualform.gram.rows import RowView
@@ -15,23 +16,27 @@ CONVERGED, STALLED, PAUSED, ROWS_MISSING = range(4)
 
 _CAPACITY = 1024  # The largest working set.
 _FEWEST_NEWCOMERS = 64
-_FREE_ROWS_KEPT = 320
 _LANES = 16  # Working sets are padded to whole vectors.
+_STAGGER = 8  # Rows of a block that lay a power of two apart would evict each other.
 _PLACE = _CAPACITY - 1  # The low bits of a key hold a place in the working set.
-_REDUCTION = 0.25  # A round ends when its gap has shrunk by this factor.
+_REDUCTION = 0.3  # A round ends when its gap has shrunk by this factor.
 _STEPS_PER_ROUND = 20_000
 _ROUNDING = 1e-15  # A curvature under this share of K[i, i] + K[j, j] is noise.
 _TINY = 1e-300
 
 
 class Dual(NamedTuple):
-    """One machine: β, its bounds, the residuals y − Kβ, and the diagonal of K."""
+    """One machine: β, its bounds, the residuals y − Kβ, and the diagonal of K.
+
+    `carried` marks the rows that stay in the next working set if they are free.
+    """
 
     beta: Floats
     lower: Floats
     upper: Floats
     residual: Floats
     diagonal: Floats
+    carried: NDArray[np.bool_]
 
 
 @compiled
@@ -44,17 +49,16 @@ def run_rounds(
     """
     steps, sums = 0, np.empty(view.values.shape[1])
     while True:
-        chosen = choose_working_set(dual, tol)
-        if len(chosen) == 0:
-            return CONVERGED, steps, chosen
+        top, bottom = extremes(dual)
+        if not top - bottom >= tol:
+            return CONVERGED, steps, np.empty(0, np.intp)
         if work <= 0 or steps >= steps_left:
-            return PAUSED, steps, chosen
-        slots = view.slots[chosen]
-        if slots.min() < 0:
+            return PAUSED, steps, np.empty(0, np.intp)
+        chosen = choose_working_set(dual, top, bottom)
+        if view.slots[chosen].min() < 0:
             return ROWS_MISSING, steps, chosen
-        taken, moved, changes = optimise(
-            dual, chosen, view.values, slots, view.columns[chosen], tol, steps_left - steps
-        )
+        block = read_block(view, chosen, np.empty((0, 0)))
+        taken, moved, changes = optimise(dual, chosen, block, tol, steps_left - steps)
         steps += taken
         if len(moved) == 0:
             return STALLED, steps, chosen
@@ -69,7 +73,7 @@ def run_rounds(
 @compiled
 def extremes(dual: Dual) -> tuple[float, float]:
     """The largest residual of a β that can rise, and the smallest of one that can fall."""
-    beta, lower, upper, residual, _ = dual
+    beta, lower, upper, residual = dual[:4]
     top, bottom = _ordered(-np.inf), _ordered(np.inf)
     for row in range(len(beta)):
         value = residual[row]
@@ -81,7 +85,7 @@ def extremes(dual: Dual) -> tuple[float, float]:
 @compiled_sum
 def intercept(dual: Dual) -> tuple[float, int]:
     """The mean residual of the free rows and their number, or the middle of the allowed range."""
-    beta, lower, upper, residual, _ = dual
+    beta, lower, upper, residual = dual[:4]
     total, count = 0.0, 0
     for row in range(len(beta)):
         free, value = (lower[row] < beta[row]) & (beta[row] < upper[row]), residual[row]
@@ -94,44 +98,44 @@ def intercept(dual: Dual) -> tuple[float, int]:
 
 
 @compiled
-def choose_working_set(dual: Dual, tol: float) -> Indices:
-    """The free rows and the worst violators on either side of the intercept. Empty at the optimum.
+def choose_working_set(dual: Dual, top: float, bottom: float) -> Indices:
+    """The free rows, and the worst violators on either side of the intercept.
 
     Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking. Free
-    rows that are too many to keep compete with the rest for the places of a small set.
+    rows that are too many to keep compete with the rest. Such sets can undo each other's work
+    for thousands of rounds, so a round's newcomers stay for the next.
     """
-    beta, lower, upper, residual, _ = dual
-    top, bottom = extremes(dual)
-    size = len(beta)
-    if not top - bottom >= tol:
-        return np.empty(0, np.intp)
+    beta, lower, upper, residual = dual[:4]
+    size, carried = len(beta), dual.carried
     if size <= _FEWEST_NEWCOMERS:
         return np.arange(size)
     level, n_free = intercept(dual)
     level = min(max(level, bottom), top)
     # Long rows are made most quickly in large batches, and beside them a block costs little.
-    newcomers = min(max(size // 24, _FEWEST_NEWCOMERS), _CAPACITY // 2)
-    keeps_free = n_free <= min(_FREE_ROWS_KEPT + newcomers, _CAPACITY - newcomers)
-    free, rising, falling = np.empty((3, size + 1), np.intp)
-    n_free = n_rising = n_falling = 0
+    places = min(max(size // 24, _FEWEST_NEWCOMERS), _CAPACITY // 2)
+    keeps_free = n_free <= min(3 * places, _CAPACITY - places)
+    staying, rising, falling = np.empty((3, size + 1), np.intp)
+    n_staying = n_rising = n_falling = 0
     for row in range(size):
         can_rise, can_fall = beta[row] < upper[row], beta[row] > lower[row]
-        kept = keeps_free & can_rise & can_fall
-        rises = can_rise & (residual[row] >= level) & ~kept
-        free[n_free] = rising[n_rising] = falling[n_falling] = row
-        n_free += kept
+        stays = (keeps_free | carried[row]) & can_rise & can_fall
+        rises = can_rise & (residual[row] >= level) & ~stays
+        staying[n_staying] = rising[n_rising] = falling[n_falling] = row
+        n_staying += stays
         n_rising += rises
-        n_falling += can_fall & (residual[row] <= level) & ~kept & ~rises
-    places = newcomers if keeps_free else 2 * newcomers
+        n_falling += can_fall & (residual[row] <= level) & ~stays & ~rises
     to_rise = min(n_rising, max(places // 2, places - n_falling))
     to_fall = min(n_falling, places - to_rise)
-    return np.concatenate(
+    chosen = np.concatenate(
         (
-            free[:n_free],
+            staying[:n_staying],
             _largest(rising[:n_rising], residual, 1.0, to_rise),
             _largest(falling[:n_falling], residual, -1.0, to_fall),
         )
     )
+    carried[:] = False
+    carried[chosen[n_staying:]] = True
+    return chosen
 
 
 @compiled
@@ -162,20 +166,13 @@ def _largest(rows: Indices, residual: Floats, sign: float, count: int) -> Indice
 
 @compiled
 def optimise(
-    dual: Dual,
-    chosen: Indices,
-    values: Floats,
-    slots: Indices,
-    columns: Indices,
-    tol: float,
-    steps_left: int,
+    dual: Dual, chosen: Indices, block: Floats, tol: float, steps_left: int
 ) -> tuple[int, Indices, Floats]:
-    """SMO on the chosen rows, whose kernel values are `values[slots[a], columns[b]]`.
+    """SMO on the chosen rows, whose kernel values are in `block`.
 
     Writes their β, but not their residuals. Returns the steps, the rows that moved, and how far.
     """
-    size = len(chosen)
-    width = -(-size // _LANES) * _LANES
+    size, width = len(chosen), block.shape[1] - _STAGGER
     beta, lower, upper = dual.beta[chosen], dual.lower[chosen], dual.upper[chosen]
     residual, diagonal = np.zeros(width), np.ones(width)
     # Infinity bars a row from rising or falling, without a branch in the loops.
@@ -186,25 +183,24 @@ def optimise(
         diagonal[a] = dual.diagonal[chosen[a]]
         no_rise[a] = 0.0 if beta[a] < upper[a] else np.inf
         no_fall[a] = 0.0 if beta[a] > lower[a] else np.inf
-    rows = _block(values, slots, columns, width)
 
     i = _step_and_lead(residual, no_rise, 0.0, diagonal, diagonal)
     steps, goal = 0, 0.0
     while steps < min(steps_left, _STEPS_PER_ROUND) and i < size and no_rise[i] == 0:
-        j, gap = _best_partner(residual, no_fall, diagonal, rows[i], i)
+        j, gap = _best_partner(residual, no_fall, diagonal, block[i], i)
         if steps == 0:
             goal = max(_REDUCTION * gap, 0.9 * tol)
         if not gap >= goal or j >= size or no_fall[j] != 0:
             break
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        curvature = _curvature(diagonal[i], diagonal[j], rows[i, j])
+        curvature = _curvature(diagonal[i], diagonal[j], block[i, j])
         step = min((residual[i] - residual[j]) / curvature, room_i, room_j)
         beta[i] = upper[i] if step == room_i else min(beta[i] + step, upper[i])
         beta[j] = lower[j] if step == room_j else max(beta[j] - step, lower[j])
         for a in (i, j):
             no_rise[a] = 0.0 if beta[a] < upper[a] else np.inf
             no_fall[a] = 0.0 if beta[a] > lower[a] else np.inf
-        i = _step_and_lead(residual, no_rise, step, rows[i], rows[j])
+        i = _step_and_lead(residual, no_rise, step, block[i], block[j])
         steps += 1
 
     moved, changes, count = np.empty(size, np.intp), np.empty(size), 0
@@ -216,14 +212,26 @@ def optimise(
 
 
 @compiled
-def _block(values: Floats, slots: Indices, columns: Indices, width: int) -> Floats:
-    """Scattered reads are the dearest part of a round, so one triangle is read and mirrored."""
-    size = len(slots)
-    block = np.empty((size, width + 8))  # Rows a power of two apart would evict each other.
+def read_block(view: RowView, chosen: Indices, fresh: Floats) -> Floats:
+    """K among the chosen rows, padded. `fresh` is K among those that are not in view.
+
+    Scattered reads are the dearest part of a round, so one triangle is read and mirrored.
+    """
+    size, slots, columns = len(chosen), view.slots[chosen], view.columns[chosen]
+    block = np.empty((size, -(-size // _LANES) * _LANES + _STAGGER))
+    places_in_fresh = np.cumsum(slots < 0) - 1
     for a in range(size):
-        source, target = values[slots[a]], block[a]
+        target = block[a]
+        if slots[a] >= 0:
+            source = view.values[slots[a]]
+            for b in range(a + 1):
+                target[b] = source[np.uintp(columns[b])]
+            continue
         for b in range(a + 1):
-            target[b] = source[np.uintp(columns[b])]
+            if slots[b] >= 0:
+                target[b] = view.values[slots[b], columns[a]]
+            else:
+                target[b] = fresh[places_in_fresh[a], places_in_fresh[b]]
     for a in range(size):
         target = block[a]
         for b in range(np.uintp(a + 1), np.uintp(size)):
