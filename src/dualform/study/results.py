@@ -112,8 +112,12 @@ class MethodResults:
 
     @cached_property
     def hardest(self) -> Indices:
-        """The rows missed most often, and among those, by the widest margin."""
-        return np.lexsort((self.mean_margins, -self.miss_rates))[:HARDEST]
+        """The rows missed most often, and among those, by the widest margin.
+
+        One neighbour's vote is all or nothing, so the whole grid's margin settles what is left.
+        """
+        keys = self.arrays["grid_margins"], self.mean_margins, -self.miss_rates
+        return np.lexsort(keys)[:HARDEST]
 
     def usual_prediction(self, row: int) -> int:
         return int(np.bincount(self.held_out[:, row]).argmax())

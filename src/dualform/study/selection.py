@@ -41,7 +41,7 @@ def grid_arrays(
     load: Callable[[Unit], Arrays],
     simplest_first: Sequence[int],
 ) -> Arrays:
-    """Arrays [run, candidate, …], with the margins of the chosen candidate only."""
+    """Arrays [run, candidate, …], but margins only as the chosen candidate's and as a mean."""
     by_run: dict[int, list[Unit]] = {}
     for unit in units:
         by_run.setdefault(unit.run, []).append(unit)
@@ -50,7 +50,8 @@ def grid_arrays(
         arrays = joined(own, load)
         mistakes = cross_validation_mistakes(arrays["held_out"], design.labels, design.splits[run])
         chosen = choose(mistakes, simplest_first)
-        runs.append(
-            arrays | {"chosen": np.array(chosen), "margins": arrays["margins"][chosen].copy()}
-        )
-    return {name: np.stack([arrays[name] for arrays in runs]) for name in runs[0]}
+        margins = arrays["margins"]
+        arrays |= {"margins": margins[chosen].copy(), "grid_margins": margins.mean(axis=0)}
+        runs.append(arrays | {"chosen": np.array(chosen)})
+    arrays = {name: np.stack([arrays[name] for arrays in runs]) for name in runs[0]}
+    return arrays | {"grid_margins": arrays["grid_margins"].mean(axis=0)}
