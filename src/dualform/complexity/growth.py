@@ -14,7 +14,7 @@ from dualform.complexity.results import Point
 
 FORMS = ("logarithmic", "linear", "exponential")
 FEWEST_POINTS = 4
-SETTLED_FROM = 10  # Below this n, rounding to whole examples hides the trend.
+SETTLED_FROM = 5  # Below this n, rounding to whole examples hides the trend.
 CLEAR_FACTOR = 2
 
 

@@ -11,7 +11,7 @@ from dualform.complexity.enumeration import ENUMERATED_UP_TO
 from dualform.complexity.estimation import PILOT_TRIALS, Search
 from dualform.complexity.formula import MAX_DIMENSION, NeighbourFormula
 from dualform.complexity.learners import SURELY_ENOUGH, Incremental, Learner, Refitted
-from dualform.complexity.names import NEIGHBOUR
+from dualform.complexity.names import LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINNOW
 from dualform.complexity.request import Request
 from dualform.complexity.simulation import Experiment
 from dualform.complexity.theory import neighbour_base
@@ -78,7 +78,7 @@ def _task(request: Request, learner: Learner, n: int, fit_seconds: float) -> Tas
     known = isinstance(learner, Incremental) and k is not None
     most = request.max_examples or math.ceil(max(2000, 20 * m) if known else max(10_000, 50 * n))
     most = min(most, MOST_EXAMPLES)
-    fewest = _fewest_trials(learner, n, target)
+    fewest = _fewest_trials(learner, n, m, target)
     trials = cost.likely_trials(experiment, min(m, most), target, request.precision)
     search = Search(
         target=target,
@@ -94,10 +94,10 @@ def _task(request: Request, learner: Learner, n: int, fit_seconds: float) -> Tas
     return Task(experiment, formula, small, search, cost.Cost(seconds, work.memory))
 
 
-def _fewest_trials(learner: Learner, n: int, target: float) -> int:
+def _fewest_trials(learner: Learner, n: int, m: float, target: float) -> int:
     """More than the interval needs where trials are cheap, and enough to meet rare errors."""
-    cheap = isinstance(learner, Incremental)
-    return max(PILOT_TRIALS, math.ceil(3 / target), min(4096, 50_000 // n) if cheap else 0)
+    affordable = {PERCEPTRON: 3e4 / n, WINNOW: 1e5 / n, LEAST_SQUARES: 15e3 / n, NEIGHBOUR: 5e5 / m}
+    return math.ceil(max(PILOT_TRIALS, 3 / target, min(4096, affordable.get(learner.name, 0))))
 
 
 def _neighbour_examples(request: Request, n: int) -> float | None:

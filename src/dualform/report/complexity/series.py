@@ -1,0 +1,59 @@
+"""A learner's points, with the name, colour and marker that it has throughout the report."""
+
+from dataclasses import dataclass
+
+from dualform.complexity.growth import Growth, fit_growth
+from dualform.complexity.names import BUILT_IN, LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINNOW
+from dualform.complexity.results import SIMULATION, ComplexityResult, Point
+from dualform.complexity.store import REPORT_PREFIX
+from dualform.report.document import COLOURS, MARKERS
+
+_TITLES = {
+    PERCEPTRON: "Perceptron",
+    WINNOW: "Winnow",
+    LEAST_SQUARES: "Least squares",
+    NEIGHBOUR: "1-NN",
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    title: str
+    figure: str
+    colour: str
+    marker: str
+    points: list[Point]
+    growth: Growth | None
+
+    @property
+    def found(self) -> list[Point]:
+        return [point for point in self.points if point.m is not None]
+
+    @property
+    def exact(self) -> list[Point]:
+        return [point for point in self.points if point.exact]
+
+    @property
+    def simulated(self) -> list[Point]:
+        """Every simulation that found an m, including those that only check an exact one."""
+        readings = (reading for point in self.points for reading in (point, *point.checks))
+        return [reading for reading in readings if reading.method == SIMULATION and reading.m]
+
+    @property
+    def label(self) -> str:
+        """For a legend, which has little room and hides a name with a leading underscore."""
+        short = self.title if len(self.title) <= 24 else self.title[:23] + "…"
+        return " " + short if short.startswith("_") else short
+
+
+def all_series(result: ComplexityResult) -> list[Series]:
+    order = [*BUILT_IN, *(name for name in result.learners if name not in BUILT_IN)]
+    series = []
+    for name, points in result.learners.items():
+        index = order.index(name)
+        figure = REPORT_PREFIX + (name if name in BUILT_IN else f"own-{index - len(BUILT_IN) + 1}")
+        style = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        title = _TITLES.get(name, name)
+        series.append(Series(name, title, figure, *style, points, fit_growth(points)))
+    return series

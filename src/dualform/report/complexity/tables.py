@@ -1,0 +1,81 @@
+"""The report's tables."""
+
+import math
+from typing import Any
+
+from dualform.complexity.display import cell, chosen_rows
+from dualform.complexity.growth import FORMS, Growth
+from dualform.complexity.names import LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINNOW
+from dualform.complexity.results import Point
+from dualform.complexity.theory import least_squares_slope, neighbour_base, perceptron_slope
+from dualform.report.complexity.series import Series
+from dualform.report.document import Cell, Document, Number
+from dualform.report.document.text import power_of_ten
+
+
+def shown(point: Point) -> str:
+    text = cell(point)
+    mantissa, _, exponent = text.partition("e+")
+    return f"{mantissa} × {power_of_ten(int(exponent))}" if exponent.isdigit() else text
+
+
+def add_results(document: Document, everything: list[Series]) -> bool:
+    """Return whether some dimensions were left out."""
+    dims = [point.n for point in everything[0].points]
+    rows: list[list[Cell]] = [
+        [dims[i], *(Number(s.points[i].m, shown(s.points[i])) for s in everything)]
+        for i in chosen_rows(dims)
+    ]
+    document.table("complexity-results", ["n", *(series.title for series in everything)], rows)
+    return len(rows) < len(dims)
+
+
+def add_growth(document: Document, everything: list[Series]) -> None:
+    rows = [[s.title, *_growth_cells(s.growth)] for s in everything if s.growth is not None]
+    if rows:
+        header = ["Learner", *(form.capitalize() for form in FORMS), "Best law", "Clear"]
+        document.table("complexity-growth", header, rows)
+
+
+def _growth_cells(growth: Growth) -> list[Cell]:
+    misfits = [
+        Number(law.misfit, f"{law.misfit:,.3f}", law is growth.best)
+        if math.isfinite(law.misfit)
+        else None
+        for law in growth.laws
+    ]
+    return [*misfits, growth.best.formula, "yes" if growth.is_clear else "no"]
+
+
+def add_theory(document: Document, everything: list[Series], k: int, target: float) -> None:
+    linear = "Θ(n)" if target < 1 / 6 else "O(n)"
+    base = f"{neighbour_base(target):.3f}"
+    theory = {
+        PERCEPTRON: (linear, f"{perceptron_slope(target):.3g}·n"),
+        WINNOW: ("Θ(log n)" if target < 1 / 4 else "O(log n)", "a multiple of log n"),
+        LEAST_SQUARES: (linear, f"{least_squares_slope(target):.3g}·n"),
+        NEIGHBOUR: (f"Ω({base}ⁿ), and no larger base", None),
+    }
+    if k > 1:
+        theory = {PERCEPTRON: ("O(k·n)", None)}
+    rows = [
+        [series.title, series.growth and series.growth.best.formula, *theory[series.name]]
+        for series in everything
+        if series.name in theory
+    ]
+    if rows:
+        header = ["Learner", "Fitted", "Proved", "Heuristic"]
+        document.table("complexity-theory", header, rows)  # type: ignore[arg-type]
+
+
+def add_crossings(document: Document, curves: list[tuple[Series, dict[str, Any]]]) -> None:
+    rows = [
+        [
+            series.title,
+            curve["m"],
+            curve["first"] and Number(curve["first"], f"{curve['first']:.1f}"),
+        ]
+        for series, curve in curves
+    ]
+    header = ["Learner", "Crossing of the mean", "Mean first crossing"]
+    document.table("complexity-crossings", header, rows)
