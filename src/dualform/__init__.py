@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dualform.learners.svc import SVC as SVC
     from dualform.models.storage import load_model as load_model
     from dualform.models.storage import save_model as save_model
+    from dualform.report.dispatch import write_report as write_report
     from dualform.study.display import load_study as load_study
     from dualform.study.run import run_study as run_study
 
@@ -25,6 +26,7 @@ _HOMES = {
     "load_study": "study.display",
     "run_study": "study.run",
     "save_model": "models.storage",
+    "write_report": "report.dispatch",
 }
 __all__ = list(_HOMES)
 

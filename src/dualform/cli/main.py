@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import dualform
-from dualform.cli import complexity, explain, predict, study, train
+from dualform.cli import complexity, explain, predict, report, study, train
 
 app = typer.Typer(
     help="Fast kernel classifiers, sound comparisons and exact worked examples.",
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(study.study)
+app.command()(report.report)
 app.command()(train.train)
 app.command()(predict.predict)
 app.command()(complexity.complexity)

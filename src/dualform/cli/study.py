@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from dualform.cli import options
+from dualform.cli.report import write_or_explain
 from dualform.errors import DualformWarning
 
 
@@ -127,3 +128,5 @@ def study(
     print_tables(result)
     options.print_notes(f"Warning: {sentence}" for sentence in result._results.warnings)
     typer.echo(f"The results are in {out}.")
+    if not no_report:
+        write_or_explain(out)

@@ -21,8 +21,12 @@ def markup(source: LiteralString, /, **values: Any) -> dict[str, Any]:
     return {"markup": source, "values": values}
 
 
+def superscript(exponent: int) -> str:
+    return str(exponent).translate(_RAISE)
+
+
 def power_of_ten(exponent: int) -> str:
-    return "10" + str(exponent).translate(_RAISE)
+    return "10" + superscript(exponent)
 
 
 def scientific(value: float, digits: int = 3) -> str:

@@ -1,0 +1,39 @@
+"""`dualform report`: write a report again from saved results."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dualform.errors import InputError
+
+
+def report(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of a study or of the complexity lab.")
+    ],
+) -> None:
+    """Write report.html and report.pdf from saved results, without training."""
+    write_or_explain(folder, plain=(InputError,))
+
+
+def write_or_explain(folder: Path, plain: tuple[type[Exception], ...] = ()) -> None:
+    """A failure, unless it is of a `plain` kind, is explained with the way to try again."""
+    try:
+        from dualform.report.dispatch import write_report
+
+        paths = write_report(folder)
+    except plain:
+        raise
+    except Exception as error:
+        if os.environ.get("DUALFORM_DEBUG"):
+            raise
+        typer.echo(
+            f"Error: the report could not be written: {str(error) or type(error).__name__}\n"
+            f"The results are safe. To try again: dualform report {shlex.quote(str(folder))}",
+            err=True,
+        )
+        raise typer.Exit(1) from error
+    typer.echo(f"Report: {' and '.join(map(str, paths))}")

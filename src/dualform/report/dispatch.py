@@ -1,0 +1,49 @@
+"""Writing the report that suits a folder of results."""
+
+import json
+from os import PathLike
+from pathlib import Path
+
+from dualform.errors import InputError
+from dualform.study.folder import MANIFEST, locked
+
+
+def write_report(folder: str | PathLike[str]) -> list[Path]:
+    """Write report.html and report.pdf from saved results, without training or the data.
+
+    Args:
+        folder: The `out` of a study, or of the complexity lab. Figures are also saved in its
+            figures/, and tables in its tables/.
+
+    Returns:
+        The paths of the HTML and the PDF.
+    """
+    if folder is None:
+        raise InputError("A report is written from a saved study: give run_study an out folder.")
+    path = Path(folder).expanduser()
+    if not path.is_dir():
+        cause = "is a file" if path.exists() else "does not exist"
+        raise InputError(f"{path} {cause}. Give the folder that a study was saved in.")
+    if _holds_complexity(path):
+        from dualform.report.complexity import write_report as write_complexity_report
+
+        with locked(path):
+            return write_complexity_report(path)
+    if not (path / MANIFEST).is_file():
+        raise InputError(f"{path} holds no results: it has no {MANIFEST}.")
+    from dualform.report.study.writer import write_study_report
+
+    with locked(path):
+        return write_study_report(path)
+
+
+def _holds_complexity(path: Path) -> bool:
+    """A study's report does not read summary.json, so there it may be missing or damaged."""
+    try:
+        return "learners" in json.loads((path / "summary.json").read_bytes())
+    except FileNotFoundError:
+        return False
+    except (ValueError, TypeError) as error:
+        if (path / MANIFEST).is_file():
+            return False
+        raise InputError(f"{path / 'summary.json'} is damaged.") from error

@@ -1,0 +1,126 @@
+"""Which definitions a study needs, and each method in their terms."""
+
+import math
+from typing import Any
+
+from dualform.report.study.context import Study
+from dualform.report.study.learners import KERNEL_TITLES, SCHEME_TITLES
+from dualform.report.study.profiles import Profile, distinct
+from dualform.report.study.wording import joined, value_text
+from dualform.study.grids import is_number
+
+_LISTED_VALUES = 30
+_KERNEL_CLASSES = {
+    "Linear": "linear",
+    "Polynomial": "poly",
+    "Gaussian": "rbf",
+    "Laplace": "laplacian",
+}
+
+
+def algorithms(study: Study) -> dict[str, Any]:
+    known = [method for method in study.methods if method.learner]
+    learners = {method.learner.key: method.learner for method in known if method.learner}
+    objects = " ".join(value_text(kernel) for method in known for kernel in method.kernels)
+    kernels = {kernel for method in known for kernel in method.named_kernels}
+    kernels |= {kernel for name, kernel in _KERNEL_CLASSES.items() if f"{name}(" in objects}
+    return {
+        "kernels": [kernel for kernel in KERNEL_TITLES if kernel in kernels],
+        "gamma_rules": _values(known, "gamma"),
+        "schemes": sorted({scheme for method in known for scheme in method.schemes}),
+        "learners": [
+            {
+                "key": key,
+                "methods": [method.name for method in study.using(learner)],
+                "values": {
+                    name: _values(study.using(learner), name)
+                    for name in (*learner.parameters, *learner.switches)
+                },
+            }
+            for key, learner in learners.items()
+        ],
+        "methods": [
+            {"name": m.name, "text": describe(m, len(study.classes))} for m in study.methods
+        ],
+    }
+
+
+def describe(method: Profile, classes: int) -> list[str]:
+    sentences = [_kind(method, classes)]
+    if method.fixed:
+        sentences.append(f"Fixed: {method.assignments(method.fixed, method.fixed)}.")
+    if not method.axes:
+        return [*sentences, "There is one candidate, so nothing is chosen."]
+    sentences.append(f"Grid: {_grid(method)}.")
+    return [*sentences, _ties(method)]
+
+
+def _values(methods: list[Profile], name: str) -> list[Any]:
+    users = [method for method in methods if name != "gamma" or name in method.parameters]
+    return distinct(value for method in users for value in method.values(name))
+
+
+def _kind(method: Profile, classes: int) -> str:
+    if method.learner is None:
+        name = method.definition["estimator"]["class"].removeprefix("<code> ")
+        return f"The estimator {name}, which its own documentation defines."
+    parts = [method.learner.title]
+    if method.values("average") == [True]:
+        parts.append("averaged")
+    if classes > 2 and method.schemes:
+        parts.append(joined((SCHEME_TITLES[scheme] for scheme in method.schemes), "or"))
+    kernels = [
+        f"the {KERNEL_TITLES[kernel]} kernel"
+        if kernel in method.named_kernels
+        else f"the kernel {value_text(kernel)}"
+        for kernel in method.kernels
+    ]
+    if kernels:
+        parts.append(f"with {joined(kernels, 'or')}")
+    if method.values("shuffle") == [False]:
+        parts.append("without the shuffle")
+    elif "random_state" in method.learner.switches and is_number(
+        seed := method.values("random_state")[0]
+    ):
+        parts += [f"shuffled with the seed {seed}"] * ("random_state" not in method.axes)
+    if method.values("fit_intercept") == [False]:
+        parts.append("with b = 0")
+    text = ", ".join(parts)
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _grid(method: Profile) -> str:
+    axes = []
+    for name, values in method.axes.items():
+        texts = [method.text(name, value) for value in values]
+        if len(texts) > _LISTED_VALUES:
+            texts = [*texts[:3], "…", texts[-1]]
+        axes.append(f"{method.symbol(name)}\xa0∈\xa0{{{', '.join(texts)}}}")
+    count, complete = len(method.candidates), math.prod(map(len, method.axes.values()))
+    if len(axes) == 1:
+        return axes[0]
+    if count == complete:
+        return f"all {count:,} combinations of {joined(axes)}"
+    return f"the {count:,} combinations of {joined(axes)} that its results list"
+
+
+def _ties(method: Profile) -> str:
+    """Read from the saved order, so that it stays true of the study that was run."""
+    order = [method.candidates[index] for index in method.definition["simplest_first"]]
+    names = list(method.axes)
+    if all(is_number(params.get(name)) for params in order for name in names):
+        signs = [1 if order[0][name] == min(method.axes[name]) else -1 for name in names]
+        keys = [
+            [sign * params[n] for sign, n in zip(signs, names, strict=True)] for params in order
+        ]
+        if keys == sorted(keys):
+            ends = [
+                f"the {'smallest' if sign > 0 else 'largest'} {method.symbol(name)}"
+                for sign, name in zip(signs, names, strict=True)
+            ]
+            return f"A tie in validation error goes to {', then '.join(ends)}."
+    if method.definition["simplest_first"] == list(range(len(order))):
+        return "A tie in validation error goes to the earliest candidate."
+    listed = "; ".join(method.assignments(params, names) for params in order[:_LISTED_VALUES])
+    rest = "; and so on, as in study.json" if len(order) > _LISTED_VALUES else ""
+    return f"A tie in validation error goes to the first of: {listed}{rest}."

@@ -1,0 +1,125 @@
+"""Which classes are taken for which."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from dualform.report.document import FULL_WIDTH, GREY, WIDTH, Cell, Document, Spread
+from dualform.report.study.context import Study
+from dualform.report.study.profiles import Profile
+from dualform.report.study.wording import joined, quoted, share, shortened
+
+_DRAWN_WHOLE = 30
+_DRAWN_OF_MANY = 20
+_LEADING = 3
+_SHADES = LinearSegmentedColormap.from_list("confusion", ["#ffffff", "#7db8dc", "#08426b"])
+
+
+def add_confusion(document: Document, study: Study, method: Profile) -> dict[str, Any]:
+    mean, _ = method.results.confusion
+    drawn = np.arange(len(mean))
+    if len(mean) > _DRAWN_WHOLE:
+        drawn = _most_confused(np.nan_to_num(mean))
+    has_mistakes = bool(np.nan_to_num(mean).any())
+    if has_mistakes:
+        _plot(document, study, method, drawn)
+        rows: list[list[Cell]] = [
+            [study.classes[a], *(_cell(method, a, b) for b in drawn.tolist())]
+            for a in drawn.tolist()
+        ]
+        header = ["True class", *(study.classes[b] for b in drawn)]
+        document.table(f"confusion-table-{method.slug}", header, rows)
+    return {
+        "text": leading_confusions(study, method),
+        "drawn": len(drawn),
+        "untested": bool(np.isnan(mean[drawn]).any()),
+    }
+
+
+def leading_confusions(study: Study, method: Profile) -> list[str]:
+    mean = np.nan_to_num(method.results.confusion[0]).round(9)
+    order = np.argsort(-mean, axis=None, kind="stable")[: min(_LEADING, np.count_nonzero(mean))]
+    if not len(order):
+        return [f"{method.name} misclassifies no test row."]
+    cells = [divmod(int(cell), len(mean)) for cell in order]
+    names = [quoted(label) for label in study.classes]
+    parts = [f"{names[a]} for {names[b]} ({_rate(method, a, b)})" for a, b in cells]
+    sentences = [f"As shares of the true class’s test rows, {method.name} takes {joined(parts)}."]
+    if len(cells) == np.count_nonzero(mean):
+        sentences += ["It makes no other kind of mistake."] * (len(mean) > 2 or len(cells) == 1)
+        return sentences
+    wrong = (method.results.held_out != study.labels) & study.is_test
+    among = sum(
+        (wrong & (study.labels == a) & (method.results.held_out == b)).sum() for a, b in cells
+    )
+    sentences.append(
+        f"No confusion has a higher rate than these, which make up {share(among, wrong.sum())} of "
+        "its test mistakes."
+    )
+    by_class = mean.sum(axis=1).round(9)
+    worst = np.flatnonzero(by_class == by_class.max())
+    if len(worst) == 1:
+        sentences.append(
+            f"The class with the highest error is {names[worst[0]]}, at {by_class.max():.2f}%."
+        )
+    return sentences
+
+
+def _cell(method: Profile, true: int, predicted: int, digits: int = 2) -> Spread | None:
+    mean, std = (float(part[true, predicted]) for part in method.results.confusion)
+    if true == predicted or np.isnan(mean):
+        return None
+    return Spread(mean, None if np.isnan(std) else std, digits)
+
+
+def _rate(method: Profile, true: int, predicted: int) -> str:
+    cell = _cell(method, true, predicted)
+    return "" if cell is None else cell.text.replace(" ", "\xa0") + "%"
+
+
+def _most_confused(mean: np.ndarray) -> np.ndarray:
+    """The classes of the largest cells, so that the leading confusions are in the picture."""
+    cells = np.argsort(-mean, axis=None, kind="stable")[: _DRAWN_OF_MANY**2]
+    classes = dict.fromkeys(np.column_stack(np.divmod(cells, len(mean))).ravel().tolist())
+    return np.sort(list(classes)[:_DRAWN_OF_MANY])
+
+
+def _plot(document: Document, study: Study, method: Profile, drawn: np.ndarray) -> None:
+    count = len(drawn)
+    names = shortened([study.classes[c] for c in drawn], 16 if count <= 12 else 10)
+    margin = 0.3 + 0.072 * max(map(len, names))
+    width = min(WIDTH if count <= 10 else FULL_WIDTH, margin + 0.9 * count + 0.7)
+    cell = (width - margin - 0.65) / count
+    upright = 0.075 * max(map(len, names)) > cell
+    height = count * max(0.8 * cell, min(0.25, 1.15 * cell)) + (margin + 0.1 if upright else 0.5)
+    mean = method.results.confusion[0][np.ix_(drawn, drawn)]
+    top = np.nanmax(mean)
+    with document.figure(f"confusion-{method.slug}", width, height) as figure:
+        axes = figure.subplots()
+        shown = np.ma.masked_where(np.eye(count, dtype=bool) | np.isnan(mean), mean)
+        edges = np.arange(count + 1) - 0.5
+        shades = _SHADES.with_extremes(bad="#e4e4e4")
+        mesh = axes.pcolormesh(
+            edges, edges, shown, cmap=shades, vmin=0, vmax=top, ec="#eeeeee", lw=0.3
+        )
+        for a, b in zip(*np.nonzero(np.nan_to_num(mean)), strict=True):
+            digits = 2 if count <= 12 and top < 10 else 1
+            if value := _cell(method, drawn[a], drawn[b], digits):
+                _write_cell(axes, b, a, value, min(9, 72 * cell / 3.7), value.mean > 0.6 * top)
+        size = min(8.5, 72 * cell / 2.1)
+        axes.set_xticks(range(count), names, rotation=90 * upright, size=size)
+        axes.set_yticks(range(count), names, size=size)
+        axes.set(xlabel="Predicted class", ylabel="True class", ylim=(count - 0.5, -0.5))
+        axes.grid(False)
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        bar = figure.colorbar(mesh, label="% of the true class", aspect=height / 0.12, pad=0.02)
+        bar.ax.spines["outline"].set_edgecolor(GREY)
+
+
+def _write_cell(axes: Axes, x: int, y: int, value: Spread, size: float, dark: bool) -> None:
+    text = value.text.replace(" ± ", "\n±")
+    colour = "white" if dark else "black"
+    axes.text(x, y, text, ha="center", va="center", size=size, color=colour, in_layout=False)

@@ -1,0 +1,134 @@
+"""Discussions of two methods that differ in one respect: the multiclass scheme, or the kernel."""
+
+from typing import Any
+
+import numpy as np
+
+from dualform.report.document import Cell, Document
+from dualform.report.study import curves
+from dualform.report.study.context import Study
+from dualform.report.study.findings import verdict
+from dualform.report.study.profiles import Profile
+from dualform.report.study.wording import duration, joined, spread
+from dualform.study.grids import is_number
+
+_KERNEL_SETTINGS = ("kernel", "degree", "gamma", "coef0")
+
+
+def add_schemes(document: Document, study: Study) -> dict[str, Any] | None:
+    classes = len(study.classes)
+    pair = _twins(study, "multiclass", "ovr", "ovo", ("multiclass",)) if classes > 2 else None
+    if pair is None:
+        return None
+    rest, pairs = pair
+    _add_table(document, "schemes", pair)
+    shares_axis = len(rest.axes) == 1 and rest.results.grid == pairs.results.grid
+    return {
+        "names": [rest.name, pairs.name],
+        "pairs": f"{classes * (classes - 1) // 2:,}",
+        "differences": _other_differences(pair, ("multiclass",)),
+        "text": [verdict(study, *pair), *(_along_grid(*pair) if shares_axis else ()), _time(*pair)],
+        "scale": _plot_pair(document, pair) if shares_axis else None,
+    }
+
+
+def add_kernels(document: Document, study: Study) -> dict[str, Any] | None:
+    pair = _twins(study, "kernel", "rbf", "poly", _KERNEL_SETTINGS)
+    if pair is None:
+        return None
+    _add_table(document, "kernels", pair)
+    return {
+        "names": [method.name for method in pair],
+        "differences": _other_differences(pair, _KERNEL_SETTINGS),
+        "text": [verdict(study, *pair), *_sensitivity(pair), _time(*pair)],
+    }
+
+
+def _twins(
+    study: Study, name: str, first: str, second: str, apart: tuple[str, ...]
+) -> tuple[Profile, Profile] | None:
+    """Two methods of one learner with these values of `name`, and as alike otherwise as any."""
+    pairs = [
+        (a, b)
+        for a in study.methods
+        for b in study.methods
+        if a.learner is not None
+        and a.learner is b.learner
+        and (a.values(name), b.values(name)) == ([first], [second])
+        and ("kernel" in apart or a.kernels == b.kernels)
+        and ("multiclass" in apart or a.schemes == b.schemes or len(study.classes) == 2)
+        and a.values("average") == b.values("average")
+    ]
+    return min(pairs, key=lambda pair: len(_differing(pair, apart)), default=None)
+
+
+def _differing(pair: tuple[Profile, Profile], apart: tuple[str, ...]) -> list[str]:
+    first, second = pair
+    names = [*first.parameters, *(first.learner.switches if first.learner else ())]
+    names = list(dict.fromkeys([*names, *first.axes, *second.axes]))
+    return [n for n in names if n not in apart and first.values(n) != second.values(n)]
+
+
+def _other_differences(pair: tuple[Profile, Profile], apart: tuple[str, ...]) -> str:
+    if names := _differing(pair, apart):
+        symbols = joined(map(pair[0].symbol, names))
+        return f"They also differ in their values of {symbols}, which may account for a gap."
+    return "They are otherwise the same."
+
+
+def _along_grid(first: Profile, second: Profile) -> list[str]:
+    (name,) = first.axes
+    gaps = (second.results.test_errors - first.results.test_errors).mean(axis=0).round(9)
+    parts = []
+    for title, lower in (("one-vs-rest", gaps > 0), ("one-vs-one", gaps < 0)):
+        if lower.all():
+            parts.append(f"{title} at every value")
+        elif lower.any():
+            values = (first.text(name, first.candidates[c][name]) for c in np.flatnonzero(lower))
+            parts.append(f"{title} at {first.symbol(name)}\xa0=\xa0{joined(values)}")
+    if not parts:
+        return ["Their mean test errors are equal all along the grid."]
+    return [f"Along the grid, the mean test error is lower for {', and for '.join(parts)}."]
+
+
+def _sensitivity(pair: tuple[Profile, Profile]) -> list[str]:
+    parts = []
+    for method in pair:
+        if method.axes:
+            errors = method.results.validation_errors.mean(axis=0)
+            parts.append(f"from {errors.min():.2f}% to {errors.max():.2f}% for {method.name}")
+    return [f"Over the grid, the mean validation error runs {joined(parts)}."] if parts else []
+
+
+def _time(first: Profile, second: Profile) -> str:
+    return (
+        f"A fit at the chosen parameters takes {duration(first.fit_seconds)} for {first.name} and "
+        f"{duration(second.fit_seconds)} for {second.name}."
+    )
+
+
+def _add_table(document: Document, name: str, pair: tuple[Profile, Profile]) -> None:
+    header = ["Method", "Test error (%)"]
+    rows: list[list[Cell]] = [[method.name, spread(method.errors)] for method in pair]
+    for count, title in (("updates", "Updates"), ("support", "Rows kept")):
+        if pair[0].final_fits(count) is not None:
+            header.append(title)
+            for row, method in zip(rows, pair, strict=True):
+                row.append(spread(method.final_fits(count), 0))
+    document.table(name, header, rows)
+
+
+def _plot_pair(document: Document, pair: tuple[Profile, Profile]) -> str | None:
+    ((name, values),) = pair[0].axes.items()
+    if not all(map(is_number, values)):
+        return None
+    with document.figure("schemes-curve", height=2.5) as figure:
+        axes = figure.subplots()
+        curves.set_parameter_axis(axes, pair[0], name, values)
+        for style, label in enumerate(("One-vs-rest", "One-vs-one")):
+            places = [params[name] for params in pair[style].candidates]
+            curves.draw_errors(axes, places, pair[style].results.test_errors, style, label)
+        errors = np.concatenate([method.results.test_errors.mean(axis=0) for method in pair])
+        scale = curves.set_error_axis(axes, "Test error (%)", errors)
+        curves.add_legend(axes)
+    return scale

@@ -1,0 +1,98 @@
+"""Discussions of cost: the algorithms side by side, and the perceptron's sum."""
+
+from typing import Any
+
+import numpy as np
+
+from dualform.data.dataset import counted
+from dualform.report.document import Cell, Document, Number
+from dualform.report.study.context import Study
+from dualform.report.study.findings import verdict
+from dualform.report.study.learners import NEIGHBOURS, PERCEPTRON
+from dualform.report.study.profiles import Profile
+from dualform.report.study.wording import duration, share, significant, spread
+
+
+def add_costs(document: Document, study: Study) -> dict[str, Any]:
+    rows: list[list[Cell]] = []
+    for method in study.ranked:
+        times = method.fit_seconds, _grid_seconds(method), _kernel_seconds(method)
+        cells = [Number(1e3 * time, significant(1e3 * time)) if time else None for time in times]
+        rows.append([method.name, spread(method.errors), *cells, _rows_kept(study, method)])
+    header = ["Method", "Test error (%)", "Fit (ms)", "Grid (ms)", "Kernel (ms)", "Rows kept"]
+    document.table("costs", header, rows)
+    machines = {method.results.entry["machine"] for method in study.methods}
+    return {
+        "errors": _by_algorithm(study),
+        "times": trade_off(study),
+        "foreign": [method.name for method in study.methods if method.learner is None],
+        "one_machine": len(machines) == 1,
+    }
+
+
+def trade_off(study: Study) -> list[str]:
+    best = study.ranked[0]
+    if len(study.methods) == 1:
+        return [f"A fit at the chosen parameters takes {duration(best.fit_seconds)}."]
+    quickest, *_, slowest = sorted(study.methods, key=lambda method: method.fit_seconds)
+    sentences = [
+        f"At the chosen parameters, {quickest.name} has the quickest fit, "
+        f"{duration(quickest.fit_seconds)}, and {slowest.name} the slowest, "
+        f"{duration(slowest.fit_seconds)}."
+    ]
+    if quickest.error == best.error:
+        return [*sentences, f"No method has a lower error than {quickest.name} either."]
+    gain = "clear" if study.comparison(best, quickest).is_clear else "not clear"
+    return [
+        *sentences,
+        f"{best.name} takes {best.fit_seconds / quickest.fit_seconds:,.1f} times as long as "
+        f"{quickest.name} for an error of {best.error:.2f}% in place of {quickest.error:.2f}%, a "
+        f"gain that is {gain} in the paired test.",
+    ]
+
+
+def add_representation(document: Document, study: Study) -> dict[str, Any] | None:
+    methods = [m for m in study.using(PERCEPTRON) if m.final_fits("updates") is not None]
+    if not methods:
+        return None
+    counts = {"epochs": 1, "updates": 0, "support": 0}
+    rows: list[list[Cell]] = [
+        [method.name, *(spread(method.final_fits(name), digits) for name, digits in counts.items())]
+        for method in methods
+    ]
+    document.table("sums", ["Method", "Epochs", "Updates", "Rows kept"], rows)
+    method = min(methods, key=lambda method: method.error)
+    epochs, updates, kept = (np.asarray(method.final_fits(name)) for name in counts)
+    return {
+        "text": (
+            f"A final model of {method.name} makes {counted(round(updates.mean()), 'update')} in "
+            f"{counted(round((epochs * study.training_rows).mean()), 'visit')}"
+            f"{' on average' * (study.runs > 1)}, and its sums use "
+            f"{share(kept.sum(), study.training_rows.sum())} of the training rows."
+        ),
+        "averaged": any(True in method.values("average") for method in methods),
+        "pairwise": len(study.classes) > 2 and any("ovo" in method.schemes for method in methods),
+        "polynomial": any({"poly", "linear"} & set(method.named_kernels) for method in methods),
+    }
+
+
+def _by_algorithm(study: Study) -> list[str]:
+    """The best method of each algorithm against the next one's."""
+    leaders: dict[str, Profile] = {}
+    for method in study.ranked:
+        leaders.setdefault(method.learner.key if method.learner else f"own {method.name}", method)
+    ranked = list(leaders.values())
+    return [verdict(study, ranked[place], ranked[place + 1]) for place in range(len(ranked) - 1)]
+
+
+def _grid_seconds(method: Profile) -> float:
+    return float(np.median(method.results.arrays["fit_seconds"].sum(axis=1)))
+
+
+def _kernel_seconds(method: Profile) -> float:
+    return float(np.median(method.results.arrays["fit_shared_seconds"].sum(axis=1)))
+
+
+def _rows_kept(study: Study, method: Profile) -> int | None:
+    kept = study.training_rows if method.learner is NEIGHBOURS else method.final_fits("support")
+    return None if kept is None or np.isnan(kept).any() else round(kept.mean())

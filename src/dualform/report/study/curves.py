@@ -1,0 +1,83 @@
+"""Drawing errors against a parameter."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from dualform.report.document import COLOURS, MARKERS
+from dualform.report.study.profiles import Profile
+from dualform.report.study.wording import shortened
+from dualform.study.grids import is_number
+
+_MOST_TICKS = 13
+_WIDE_RANGE = 6  # Past this ratio, a linear axis hides the differences among the good values.
+
+
+def set_parameter_axis(
+    axes: Axes, method: Profile, name: str, values: Sequence[Any]
+) -> list[float]:
+    """Label the horizontal axis, and return where each value lies on it."""
+    axes.set_xlabel(shortened([method.heading(name)], 50)[0])
+    texts = shortened([method.text(name, value) for value in values], 14)
+    numeric = all(map(is_number, values))
+    places = [float(value) for value in (values if numeric else range(len(values)))]
+    if numeric and min(places) > 0 and max(places) >= 16 * min(places):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(ticker.NullLocator())
+    ticks = sorted(dict(zip(places, texts, strict=True)).items())
+    scaled = axes.xaxis.get_transform().transform(np.array([place for place, _ in ticks]))
+    gap = np.ptp(scaled) / min(_MOST_TICKS, 60 / (1 + max(map(len, texts))))
+    kept, last = [], -np.inf
+    for tick, position in zip(ticks, scaled, strict=True):
+        if position - last >= gap * 0.99 or (not numeric and len(ticks) <= 2 * _MOST_TICKS):
+            kept.append(tick)
+            last = position
+    crowded = not numeric and sum(len(text) + 1 for _, text in kept) > 60
+    axes.set_xticks([place for place, _ in kept], [t for _, t in kept], rotation=90 * crowded)
+    return places
+
+
+def draw_errors(
+    axes: Axes, places: Sequence[float], errors: np.ndarray, style: int, label: str
+) -> None:
+    """`errors` is [run, place]. Bars are one standard deviation, and stop at 0."""
+    order = np.argsort(places)
+    mean, bars = errors.mean(axis=0)[order], None
+    if len(errors) > 1:
+        deviation = errors.std(axis=0, ddof=1)[order]
+        bars = [np.minimum(deviation, mean), deviation]
+    axes.errorbar(
+        np.asarray(places)[order],
+        mean,
+        yerr=bars,
+        color=COLOURS[style % len(COLOURS)],
+        marker=MARKERS[style % len(MARKERS)],
+        elinewidth=0.7,
+        clip_on=False,
+        label=label,
+    )
+
+
+def set_error_axis(axes: Axes, title: str, held_out: np.ndarray) -> str:
+    """`held_out` has the mean errors that must be told apart. Return what the caption must add."""
+    axes.set_ylabel(title)
+    if held_out.max() <= _WIDE_RANGE * max(held_out.min(), 1):
+        axes.set_ylim(0, None if held_out.any() else 1)
+        return ""
+    top = min(105, 1.15 * axes.dataLim.y1)
+    axes.set_yscale("symlog", linthresh=1, linscale=0.4)
+    ticks = [tick for tick in (0, 1, 2, 3, 5, 10, 20, 50, 100) if tick <= top]
+    axes.set_yticks(ticks, map(str, ticks))
+    axes.yaxis.set_minor_locator(ticker.NullLocator())
+    axes.set_ylim(0, top)
+    return "The vertical axis is logarithmic above 1%."
+
+
+def add_legend(axes: Axes) -> None:
+    """Above the plot, where it can cover no curve."""
+    handles, labels = axes.get_legend_handles_labels()
+    abreast = max(1, min(len(labels), 66 // (max(map(len, labels)) + 7)))
+    axes.figure.legend(handles, labels, loc="outside upper center", ncols=abreast)

@@ -1,0 +1,95 @@
+// Each algorithm of `learners.py`, under its key.
+//
+// `body` gets `values`, which maps each of the learner's parameters and switches to the list of
+// values that it has in this study. `training` and `predicting` are costs, in the symbols that
+// discussion.typ explains: `training` is with the kernel values given.
+
+#let kernels = (
+  linear: [_Linear:_ $K(p, q) = p dot q$.],
+  poly: [_Polynomial:_ $K(p, q) = (gamma thin p dot q + c_0)^d$.],
+  rbf: [_Gaussian:_ $K(p, q) = exp(-gamma norm(p - q)^2)$. A larger $gamma$ is a narrower kernel.],
+  laplacian: [_Laplace:_ $K(p, q) = exp(-gamma norm(p - q)_1)$.],
+  precomputed: [_Precomputed:_ $K$ is read from the given matrix.],
+)
+
+#let definitions = (
+  perceptron: (
+    title: [Kernel perceptron],
+    training: $O(E L m + U m)$,
+    predicting: $O(S (n + M))$,
+    body: values => [
+      A machine has one coefficient for each training row, and no bias:
+      $ f(x) = sum_(i=1)^m alpha_i K(x_i, x). $
+      All $alpha_i$ start at 0.
+      #if true in values.shuffle [
+        The rows are shuffled once, by NumPy's `RandomState(seed).permutation(m)`, and every epoch
+        visits them in that order.
+      ] else [Every epoch visits the rows in the order of the data.]
+      On a visit to row $t$, each machine that trains on it applies the rule
+      $ "if" quad y_t f(x_t) <= 0 quad "then" quad alpha_t <- alpha_t + y_t. $
+      So a score of exactly 0 counts as a mistake, and a machine is updated for its own mistakes
+      even if the predicted class was right. Training stops after an epoch in which no machine is
+      updated, or after $E$ epochs. The model is the last $alpha$.
+      #if true in values.average [
+        The _averaged_ perceptron trains in the same way, but predicts with the mean of the
+        $alpha$ that stood after each visit.
+      ]
+    ],
+  ),
+  svm: (
+    title: [Support vector machine],
+    training: $O(I m)$,
+    predicting: $O(S (n + M))$,
+    body: values => [
+      #let weighted = values.class_weight != (none,)
+      #let bound = if weighted { $C_i$ } else { $C$ }
+      A machine scores $f(x) = sum_i alpha_i y_i K(x_i, x) + b$, where $alpha$ maximises
+      $ sum_i alpha_i - 1 / 2 sum_(i, j) alpha_i alpha_j y_i y_j K(x_i, x_j) $
+      subject to $0 <= alpha_i <= #bound$ and $sum_i alpha_i y_i = 0$. This is the dual of the
+      soft-margin problem with the hinge loss.
+      #if weighted [
+        $C_i$ is $C$ times the weight of row $i$'s class, which is 1 unless given. "Balanced"
+        weighs a class of $m_c$ rows by $m \/ (L m_c)$.
+      ]
+      It is solved by sequential minimal optimisation, which moves two coefficients at a time and
+      picks them by the second-order rule of Fan, Chen and Lin. Let
+      $r_i = y_i - sum_j alpha_j y_j K(x_j, x_i)$. The solver stops when the largest $r_i$ whose
+      $alpha_i y_i$ can rise exceeds the smallest whose $alpha_i y_i$ can fall by less than
+      $epsilon$, or at its step limit, by default the larger of $10^7$ and 100 for each row. The
+      bias $b$ is the mean of $r_i$ over the rows with $0 < alpha_i < #bound$ or, if there are none,
+      the midpoint of those two extremes.
+    ],
+  ),
+  neighbours: (
+    title: [Nearest neighbours],
+    training: [none],
+    predicting: $O(m n)$,
+    body: values => [
+      The model is the training set. The $k$ training rows nearest to $x$ vote for their own
+      classes, in the distance $delta$ with
+      $ delta(p, q)^2 = K(p, p) + K(q, q) - 2 K(p, q), $
+      which for the linear kernel is Euclidean.
+      #if "uniform" in values.weights [With uniform weights, each has one vote.]
+      #if "distance" in values.weights [
+        With distance weights, a vote weighs $1 \/ delta$, and rows at distance 0 take the whole
+        vote.
+      ]
+      Of two rows at the same distance, the earlier in the data is nearer. Of two classes with the
+      same vote, the one with the nearer neighbour wins. In the training error, a row is its own
+      neighbour.
+    ],
+  ),
+  ridge: (
+    title: [Kernel ridge],
+    training: $O(m^3 + M m^2)$,
+    predicting: $O(m (n + M))$,
+    body: values => [
+      A machine scores $f(x) = sum_i a_i K(x_i, x) + b$, and minimises
+      $ sum_i (y_i - f(x_i))^2 + lambda sum_(i, j) a_i a_j K(x_i, x_j). $
+      The bias is not penalised. With $G$ the matrix of all $K(x_i, x_j)$, the solution satisfies
+      $(G + lambda I) a + b bold(1) = y$ and $sum_i a_i = 0$. It is found directly, so there is no
+      stopping rule.
+      #if false in values.fit_intercept [Where $b$ is fixed at 0, the second equation is dropped.]
+    ],
+  ),
+)

@@ -1,0 +1,184 @@
+"""Which method won, by how much, and whether the difference is real."""
+
+from typing import Any
+
+import numpy as np
+
+from dualform.data.dataset import counted
+from dualform.report.document import COLOURS, Cell, Document, Number
+from dualform.report.study.context import Study
+from dualform.report.study.profiles import Profile
+from dualform.report.study.significance import LEVEL, Comparison
+from dualform.report.study.wording import fixed, joined, percent, points, shortened, spread
+
+_DOTTED_RUNS = 100
+_LISTED_RUNS = 50
+
+
+def add_findings(document: Document, study: Study) -> dict[str, Any]:
+    _add_ranking(document, study)
+    _add_runs(document, study)
+    if study.comparisons:
+        _add_tests(document, study)
+        if study.runs > 1:
+            _plot_runs(document, study)
+    return {
+        "headline": headline(study),
+        "others": [*_against_baseline(study), *_balanced(study), *_cautions(study)],
+        "pairs": len(study.comparisons),
+        "clear": sum(pair.is_clear for pair in study.comparisons),
+        "constant": [f"{c.better} and {c.worse}" for c in study.comparisons if c.constant],
+        "dotted": study.runs <= _DOTTED_RUNS,
+        "list_runs": 1 < study.runs <= _LISTED_RUNS and len(study.methods) <= 8,
+    }
+
+
+def headline(study: Study) -> list[str]:
+    """The verdict, then the evidence for it."""
+    best, *others = study.ranked
+    if not others:
+        return [f"{best.name} has a test error of {percent(best.errors)}."]
+    pairs = [study.comparison(best, other) for other in others]
+    beaten, close = [c for c in pairs if c.is_clear], [c for c in pairs if not c.is_clear]
+    tied = [method.name for method in study.ranked if method.error == best.error]
+    if len(tied) > 1:
+        sentences = [f"{joined(tied)} tie for the lowest test error, {best.error:.2f}%."]
+    else:
+        verdict = "has the lowest test error," if close else "wins, with a test error of"
+        sentences = [
+            f"{best.name} {verdict} {percent(best.errors)}.",
+            f"That is {points(pairs[0].lead)} below {others[0].name}, at "
+            f"{percent(others[0].errors)}.",
+        ]
+    if beaten:
+        sentences.append(f"{best.name} is clearly better than {_with_evidence(beaten)}.")
+    if close:
+        sentences.append(
+            f"There is no clear difference between {best.name} and {_with_evidence(close, 'or')}."
+        )
+    return sentences
+
+
+def verdict(study: Study, first: Profile, second: Profile) -> str:
+    """One sentence on one pair, for the discussions."""
+    pair = study.comparison(first, second)
+    better, worse = (first, second) if pair.better == first.name else (second, first)
+    errors = f"{percent(better.errors)} against {percent(worse.errors)} (adjusted {_p_text(pair)})"
+    if pair.is_clear:
+        return f"{better.name} is clearly better than {worse.name}, with a test error of {errors}."
+    return (
+        f"There is no clear difference between {better.name} and {worse.name}: their test errors "
+        f"are {errors}."
+    )
+
+
+def _with_evidence(pairs: list[Comparison], word: str = "and") -> str:
+    return joined((f"{pair.worse} ({_p_text(pair)})" for pair in pairs), word)
+
+
+def _p_text(pair: Comparison) -> str:
+    text = _p_cell(pair.adjusted).text
+    return f"p {text if text.startswith('<') else '= ' + text}".replace(" ", "\xa0")
+
+
+def _p_cell(p: float, bold: bool = False) -> Number:
+    text = "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+    return Number(p, f"< {LEVEL}" if p < LEVEL and text == f"{LEVEL:.3f}" else text, bold)
+
+
+def _against_baseline(study: Study) -> list[str]:
+    errors = [
+        100 * np.mean(study.labels[is_test] != np.bincount(study.labels[~is_test]).argmax())
+        for is_test in study.is_test
+    ]
+    sentence = f"Always predicting the commonest training class gives {percent(errors)}."
+    failed = [m.name for m in study.ranked if m.error >= round(float(np.mean(errors)), 9)]
+    if failed:
+        sentence += f" {joined(failed)} {'does' if len(failed) == 1 else 'do'} no better."
+    return [sentence]
+
+
+def _balanced(study: Study) -> list[str]:
+    if not study.results.is_skewed:
+        return []
+    best = study.ranked[0]
+    fairest = min(study.ranked, key=lambda m: round(float(m.results.balanced_errors.mean()), 9))
+    sentence = (
+        "The classes differ in size. The balanced error, which weighs them equally, is "
+        f"{percent(best.results.balanced_errors)} for {best.name}"
+    )
+    if fairest is not best:
+        lowest = percent(fairest.results.balanced_errors)
+        return [f"{sentence}, and is lowest for {fairest.name}, at {lowest}."]
+    return [sentence + (", and no method’s is lower." if study.comparisons else ".")]
+
+
+def _cautions(study: Study) -> list[str]:
+    data, sentences = study.results.data, []
+    if seen := data["test_rows_seen_in_training"]:
+        sentences.append(
+            f"The training set holds a copy of {counted(seen, 'test row')}, so the test errors "
+            "may be lower than on new rows."
+        )
+    elif data["duplicate_rows"] and not study.has_fixed_test and not data["groups"]:
+        sentences.append(
+            f"The table has {counted(data['duplicate_rows'], 'duplicate row')}. A copy can fall "
+            "on each side of a split, so the test errors may be lower than on new rows."
+        )
+    if doubtful := [m.name for m in study.methods if _could_improve(m)]:
+        sentences.append(
+            f"The results of {joined(doubtful)} carry a caution about the grid or the solver, "
+            "which is given with them."
+        )
+    return sentences
+
+
+def _could_improve(method: Profile) -> bool:
+    return any(not text.endswith("No lower value is possible.") for text in method.results.warnings)
+
+
+def _add_ranking(document: Document, study: Study) -> None:
+    skewed, chooses = study.results.is_skewed, any(method.axes for method in study.methods)
+    header = ["Method", "Test error (%)", *["Balanced error (%)"] * skewed]
+    header += ["Usual choice" if study.runs > 1 else "Choice"] * chooses
+    rows: list[list[Cell]] = []
+    for method in study.ranked:
+        lowest = method.error == study.ranked[0].error and len(study.methods) > 1
+        row: list[Cell] = [method.name, spread(method.errors, bold=lowest)]
+        row += [spread(method.results.balanced_errors)] * skewed
+        row += [method.choice(int(method.times_chosen.argmax())) or None] * chooses
+        rows.append(row)
+    document.table("ranking", header, rows)
+
+
+def _add_runs(document: Document, study: Study) -> None:
+    rows = [[run, *(fixed(m.errors[run]) for m in study.methods)] for run in range(study.runs)]
+    document.table("runs", ["Run", *(method.name for method in study.methods)], rows)  # type: ignore[arg-type]
+
+
+def _add_tests(document: Document, study: Study) -> None:
+    evidence = ["95% from", "to"] if study.is_resampled else ["Only A wrong", "Only B wrong"]
+    rows: list[list[Cell]] = []
+    for pair in study.comparisons:
+        figures: list[Cell] = [None, None]
+        if pair.discordant or pair.interval:
+            figures = list(pair.discordant or map(fixed, pair.interval or ()))
+        tests = _p_cell(pair.p), _p_cell(pair.adjusted, pair.is_clear)
+        rows.append([pair.better, pair.worse, fixed(pair.lead), *figures, *tests])
+    document.table("tests", ["A", "B", "B − A", *evidence, "p", "Adjusted p"], rows)
+
+
+def _plot_runs(document: Document, study: Study) -> None:
+    methods = study.ranked
+    with document.figure("errors", height=0.7 + 0.36 * len(methods)) as figure:
+        axes = figure.subplots()
+        for place, method in enumerate(methods):
+            if study.runs <= _DOTTED_RUNS:
+                heights = place + np.linspace(0.12, 0.34, study.runs)
+                axes.plot(method.errors, heights, ".", color=COLOURS[5], markersize=3.5)
+            deviation = method.errors.std(ddof=1)
+            axes.errorbar(method.error, place - 0.08, xerr=deviation, fmt="o", color=COLOURS[0])
+        axes.set_yticks(range(len(methods)), shortened([method.name for method in methods], 24))
+        axes.set(xlabel="Test error (%)", ylim=(len(methods) - 0.45, -0.5))
+        axes.set_xlim(left=max(axes.get_xlim()[0], -0.01 * axes.get_xlim()[1]))
+        axes.grid(False, axis="y")

@@ -1,0 +1,110 @@
+#import "/document/template.typ": *
+
+#let p = data.protocol
+#let pairs = data.findings.pairs
+
+= Protocol
+
+== Splits and selection
+
+#if data.fixed_test [
+  The split is fixed: #p.training_rows rows for training and the #p.test_rows given rows for
+  testing.
+  #if data.runs > 1 [
+    The #data.runs runs differ only in their folds and in the learners' seeds, so their spread says
+    nothing about other test sets.
+  ]
+] else [
+  #if data.runs > 1 [Each of #data.runs runs splits] else [One run splits] the #p.rows rows at
+  random into #p.training_rows for training and #p.test_rows for testing
+  (#if p.grouped [about] #p.test_share).
+]
+The training rows are dealt into #p.folds folds.
+#let parts = if data.fixed_test [folds] else [splits and folds]
+#if p.grouped [
+  The #parts are grouped: the rows of a group stay together.
+  #if p.stratify [They are also stratified, as far as whole groups allow.]
+] else if p.stratify [
+  The #parts are stratified: each has its share of every class, to within one row.
+] else [
+  The #parts are not stratified.
+]
+#if pairs > 0 [All methods see the same #parts.]
+
++ Each candidate, which is one setting of a method's parameters, is trained #p.folds times, with
+  one fold held out. Its _validation error_ is its share of mistakes over all held-out rows.
+#if p.chooses [
+  + The candidate with the lowest validation error is chosen. No test row has a part in this.
+]
++ Each candidate is trained again on all training rows. This _final model_ gives its _training
+  error_ and its _test error_.
+
+#if p.chooses [
+  A method's result is the test error of the candidate that each run chose. The test errors of the
+  other candidates are shown only to describe the grid: the lowest of them has been picked with the
+  test rows, and so tends to be too low.
+]
+#if data.data.preparation != () [
+  Whatever the preparation estimates is estimated again for each fit, from that fit's training
+  rows.
+]
+#if data.skewed [
+  The _balanced error_ is the mean, over the classes in a test set, of each class's error.
+]
+#if data.runs > 1 [Throughout, ± gives the sample standard deviation over runs.]
+
+#if pairs > 0 [
+  == Testing differences
+
+  #if data.resampled [
+    The runs share most of their rows, so their errors are correlated, and an ordinary paired
+    _t_-test would find differences too readily. The corrected resampled _t_-test of Nadeau and
+    Bengio allows for the overlap. If two methods' test errors differ by $overline(D)$ on average,
+    with sample variance $s^2$ over $R = #data.runs$ runs, then
+    $ t = overline(D) / sqrt((1 \/ R + rho) thin s^2), $
+    where $rho = #p.ratio$ is the ratio of test rows to training rows. The two-sided _p_-value is
+    from Student's distribution with $R - 1$ degrees of freedom. The correction is an
+    approximation#if data.runs < 10 [, and with so few runs only a large difference can be clear].
+    Methods whose errors are equal in every run get _p_~=~1.
+    #if data.findings.constant != () [
+      The difference is the same in every run for #data.findings.constant.join("; "). There $s^2$
+      would be 0, so the variance that drawing the test rows alone gives to one run's difference
+      stands in for it.
+    ]
+  ] else [
+    With one test set, a test over resampled splits does not apply. McNemar's exact test is used on
+    the test rows#if data.runs > 1 [ of run 0]. It counts the rows that only one of two methods
+    misses. If both are equally good, each such row is a fair coin's toss between them, and the
+    two-sided _p_-value is binomial. The test covers the chance in drawing test rows, for these
+    trained models. It does not cover another training set or another seed, so it compares models
+    and not algorithms. It also takes test rows to be
+    independent#if p.grouped [, which rows of one group are not, so its _p_-values may be too small].
+  ]
+
+  #if pairs > 1 [
+    All #pairs pairs of methods are tested, and Holm's method adjusts for that: the $i$th smallest
+    _p_-value is multiplied by $#(pairs + 1) - i$, raised to any larger adjusted value before it, and
+    capped at 1.
+  ] else [There is one pair, so _p_ needs no adjustment.]
+  A difference is _clear_ if its #if pairs > 1 [adjusted] _p_ is below
+  0.05#if not data.resampled and data.runs > 1 [ and run 0 favours the method with the lower mean error].
+]
+
+== Seeds and software
+
+The seed is #p.seed. Run $r$, counted from 0, draws from NumPy's
+#raw("default_rng([" + p.seed + ", 0, r])").
+#if not p.grouped and not p.stratify [
+  #if not data.fixed_test [
+    For $T$ test rows among $N$, it draws `permutation(N)` and then `u = integers(N)`. The row at
+    place $j$ of that permutation, counted from 0, is a test row if
+    $(j T + u) mod N >= N - T$.
+  ]
+  A #if not data.fixed_test [second] permutation, of the training rows, deals them to the folds in
+  turn.
+]
+The fit that holds out fold $f$, or the final fit with $f = #p.folds$, gives a learner that needs one
+the seed #raw("SeedSequence([" + p.seed + ", 2, r, f])").#sym.zws#raw("generate_state(1)[0] >> 1").
+The file `rows.npz` beside this report holds every split, as each row's fold or −1 for a test row.
+
+#rich(p.software) The data's fingerprint begins #raw(p.hash).

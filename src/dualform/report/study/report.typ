@@ -1,0 +1,182 @@
+// The text here is true of every study. Whatever depends on the results comes from `data`.
+#import "/document/template.typ": *
+
+#let findings = data.findings
+#let several = data.methods.len() > 1
+#let spread = if data.runs > 1 [Mean ± standard deviation over #data.runs runs.]
+#let test-name = if data.resampled [corrected resampled _t_-test] else [exact McNemar test]
+
+#show: report.with(
+  title: [Classifying #data.name],
+  subtitle: data.subtitle,
+  lead: {
+    callout[
+      #strong(findings.headline.first()) #rich(findings.headline.slice(1))
+
+      #list(..findings.others.map(rich))
+      #if data.unfinished != () [
+        The study is unfinished. This report leaves out #data.unfinished.join(", ").
+      ]
+    ]
+    results("ranking")[
+      Test error#if data.protocol.chooses [, with parameters chosen by cross-validation on training rows alone].
+      #spread
+      #if several [
+        Above, _p_ is from the #test-name, adjusted for every pair of methods, and "clear" means
+        _p_~<~0.05. No clear difference is not proof of equality.
+      ]
+    ]
+  },
+)
+
+= Data
+
+#rich(data.data.size)
+
+#if data.data.preparation != () [*Preparation.* #rich(data.data.preparation)]
+
+#if data.data.notes != () [*Notes from reading the file.* #rich(data.data.notes)]
+
+#if has("balance") {
+  plot("balance")[The number of rows in each class.]
+} else if data.classes <= 4 {
+  results("classes")[The classes.]
+}
+
+#if data.data.samples != none {
+  let (classes, shading) = data.data.samples
+  plot("samples")[
+    Random rows of #if classes < data.classes [the first #classes classes] else [each class], under
+    their label. #shading
+  ]
+}
+
+#include "protocol.typ"
+#include "algorithms.typ"
+
+= Results
+
+#if several [
+  == Comparison
+
+  #if has("errors") [#refer("errors") shows how much the test error varies between runs, and]
+  #refer("tests") tests
+  #if findings.pairs == 1 [
+    the difference between the two methods. It is #if findings.clear == 0 [not] clear.
+  ] else [
+    every pair of methods. Of the #findings.pairs differences,
+    #if findings.clear == 0 [none is] else if findings.clear == 1 [one is] else [#findings.clear are]
+    clear.
+  ]
+  #if data.resampled [
+    The test pairs the runs, so it judges the spread of the differences and not that of each
+    method's own error.
+  ]
+
+  #if has("errors") {
+    plot("errors")[
+      Test error of each method: the mean with one standard deviation#if findings.dotted [, and a dot for each run].
+    ]
+  }
+
+  #results("tests")[
+    The #test-name for each pair. B − A is the difference in #if data.runs > 1 [mean] test error,
+    in percentage points.
+    #if data.resampled [
+      Its 95% interval is not adjusted for the number of pairs.
+    ] else [
+      The counts are test rows#if data.runs > 1 [ of run 0].
+    ]
+    #if findings.clear > 0 [Clear differences are bold.]
+  ]
+]
+
+#for method in data.methods [
+  == #method.name
+
+  #rich(method.text)
+  #if method.cautions != () [_Note:_ #rich(method.cautions)]
+
+  #results("grid-" + method.slug)[
+    Errors of #method.name#if method.chooses [ for each candidate]. #spread #method.abridged
+  ]
+  #if method.curve != none { plot("curve-" + method.slug, method.curve) }
+]
+
+#let confusions(method) = [
+  #rich(method.confusion.text)
+
+  #if has("confusion-" + method.slug) {
+    plot("confusion-" + method.slug)[
+      Confusions of #method.name: the percentage of each class's test rows that is given another
+      class. #spread An empty white cell has no mistakes, and the diagonal is left out.
+      #if method.confusion.untested [A grey row is a class that no test set holds.]
+      #if method.confusion.drawn < data.classes [
+        Only the #method.confusion.drawn classes in the largest confusions are drawn;
+        #raw("csv/confusion-" + method.slug + ".csv") has all #data.classes.
+      ]
+    ]
+  }
+]
+
+#let hardest(method) = [
+  #method.hardest.extent #rich(method.hardest.evidence)
+
+  #results("hardest-" + method.slug)[
+    The #method.hardest.count hardest rows for #method.name, the hardest first.
+  ]
+  #if method.hardest.shading != none {
+    plot("neighbours-" + method.slug)[
+      The hardest rows for #method.name, beside their nearest neighbours and those neighbours'
+      labels. An orange frame marks another label than the hard row's. #method.hardest.shading
+    ]
+  }
+]
+
+= Mistakes
+
+#let (best, ..rest) = data.mistakes
+#if several [
+  This section follows #best.name, the first method in #refer("ranking"). @others has the same
+  for #if rest.len() > 1 [the others] else [#rest.first().name].
+]
+
+== Confusions
+
+#confusions(best)
+
+== The hardest rows
+
+Each run predicts every row with a model that was not trained on it: a test row with the final
+model, and a training row with the model of its fold. Rows are ranked by the number of runs that
+miss them, and then by their mean margin: the true class's confidence less that of its best rival,
+#if data.classes > 2 [divided by the row's range of confidences] else [divided by the root mean square of the model's margins].
+Rows are numbered from 0 in the order of the data#if data.fixed_test [, and the test set's numbers follow on].
+#if data.data.preparation != () [
+  Neighbours are the nearest among all other rows, in the Euclidean distance between prepared
+  features.
+]
+#if several and data.runs > 1 [Another method misses a row if it does so in most runs.]
+
+#hardest(best)
+
+#include "discussion.typ"
+
+#if several [
+  = Appendix: mistakes of the other #if rest.len() > 1 [methods] else [method] <others>
+
+  #for method in rest [
+    #heading(level: 2, outlined: false, method.name)
+
+    #confusions(method)
+    #hardest(method)
+  ]
+]
+
+#if findings.list_runs [
+  = Appendix: every run
+
+  #results("runs")[
+    Test error (%) of each run#if data.protocol.chooses [, at the parameters that it chose].
+  ]
+]
