@@ -16,6 +16,7 @@ from dualform.complexity.simulation import Experiment, mean_curve
 
 _TRIALS = 400
 _LONGEST = 4000
+_FEW_TESTS = 20
 _BATCHES = [range(start, start + 20) for start in range(0, _TRIALS, 20)]
 
 
@@ -39,15 +40,23 @@ def _crossings(request: Request, name: str) -> dict[str, Any]:
     n, target = EXACT_ERROR_UP_TO, float(request.target)
     sizes = np.arange(1, _LONGEST + 1 if name == NEIGHBOUR else 401)
     errors = _errors(request, name, n, sizes)
-    below, mean_below = errors <= target, errors.mean(axis=0) <= target
+    mean_below = errors.mean(axis=0) <= target
+    # The number wrong in a new test set is binomial, given the exact error.
+    tested = np.random.default_rng(request.seed).binomial(_FEW_TESTS, errors) / _FEW_TESTS
     shown = _spread_sizes(len(sizes), 60)
     return {
         "n": n,
         "trials": _TRIALS,
         "m": int(mean_below.argmax()) + 1 if mean_below.any() else None,
-        "first": float(below.argmax(axis=1).mean()) + 1 if below.any(axis=1).all() else None,
+        "first": _mean_first(errors <= target),
+        "tests": _FEW_TESTS,
+        "first_sampled": _mean_first(tested <= target),
         **_curve(shown, errors[:, shown - 1]),
     }
+
+
+def _mean_first(below: np.ndarray) -> float | None:
+    return float(below.argmax(axis=1).mean()) + 1 if below.any(axis=1).all() else None
 
 
 def _mistakes(request: Request, n: int) -> dict[str, Any]:

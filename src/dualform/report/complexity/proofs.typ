@@ -55,7 +55,7 @@ $H(tau) = -tau log_2 tau - (1 - tau) log_2 (1 - tau)$.
 
   (a) The expected error of 1-NN is exactly
 
-  $ epsilon(m) = bb(E)[D] / n = 1 / n sum_(d = 0)^(n - 1) (1 - F(d))^m. $
+  $ epsilon(m) = (bb(E)[D]) / n = 1 / n sum_(d = 0)^(n - 1) (1 - F(d))^m. $
 
   (b) For every $n$, $m(n) >= 2^((1 - H(tau)) n)$. At $tau = 0.1$ this is about $1.445^n$.
 
@@ -120,7 +120,7 @@ It is symmetric, with variance $sigma^2 = norm(w)^2 - w_1^2$ and $bb(E)[Z^4] <= 
 Cauchy–Schwarz inequality, $w_1^2 = (w dot P e_1)^2 <= p norm(w)^2$. So $sigma > 0$, and
 $theta = w_1^2 \/ sigma^2 <= p \/ (1 - p) <= 2 p$. The Paley–Zygmund inequality for $Z^2$ gives
 
-$ Pr(Z^2 > w_1^2) >= (1 - theta)^2 / 3 >= (1 - 4 p) / 3. $
+$ Pr(Z^2 > w_1^2) >= (1 - theta)^2 / 3 >= (1 - 4 p) / (3). $
 
 By symmetry, half of this probability has $Z < -|w_1|$, which is an error.
 
@@ -168,7 +168,8 @@ Solved numerically from $a = q = 0$, the error $Phi(-r)$ reaches 0.1 at $t appro
 
 *Proof of the upper bound.* Here patterns and labels are in ${0, 1}$. Weights are halved only when
 $y = x_1 = 0$, so $w_1$ is never halved. They are doubled only when $x_1 = 1$ and $w dot x < n$,
-which needs $w_1 < n$ and doubles it. So there are $U <= ceil(log_2 n)$ doublings. The total weight
+which needs $w_1 < n$ and doubles it. So the number $U$ of doublings is at most
+$ceil(log_2 n)$. The total weight
 starts at $n$. A doubling adds $w dot x < n$ to it, and a halving removes
 $(w dot x) \/ 2 >= n \/ 2$. The total stays positive, so there are fewer than $2 U + 2$ halvings, and
 at most $3 U + 1$ mistakes. The corollary does the rest.
@@ -179,7 +180,7 @@ the half of all patterns that have $x_1 != x_j$. Each pair has one prediction an
 error is at least $1 \/ 4$. Each $j$ agrees with probability $2^(-m)$, independently of the others.
 Using $1 - u <= e^(-u)$,
 
-$ epsilon(m) >= (1 - exp(-(n - 1) 2^(-m))) / 4. $
+$ epsilon(m) >= (1 - exp(-(n - 1) 2^(-m))) / (4). $
 
 Set the right side at most $tau$ and solve for $m$. $square$
 

@@ -115,9 +115,9 @@ of that over all samples.
   coordinates alike can do much better, since each example only halves the number that could be the
   label. The perceptron and least squares both build $w$ from the examples. The span of $m$ random
   patterns holds a share $m \/ n$ of the right direction, so both pay for every useless coordinate.
-  Least squares takes the best vector in that span and pays less, while the perceptron learns only
+  Least squares takes the vector in that span that is nearest the right one and pays less, while the perceptron learns only
   from its mistakes and sees each once. For 1-NN the label is one part in $n$ of the distance.
-  It is right only when an example agrees with the test pattern almost everywhere, and such
+  It is reliable only when an example agrees with the test pattern almost everywhere, and such
   examples are exponentially rare.
 ]
 
@@ -127,13 +127,14 @@ of that over all samples.
 
 The definition averages errors first and looks for the target afterwards. A common shortcut stops
 each trial when its own error first reaches the target, and averages the stopping times. That
-measures something else: a trial's error jumps up and down, and the shortcut stops at its first
-lucky dip. The more a learner's error jumps, the lower the shortcut comes out.
+measures something else: a few slow trials can raise it, and lucky dips lower it. It comes out much
+lower when each step is judged on a small test set, since it then stops at the first lucky test.
 
 #if has("complexity-crossings") [
   #results("complexity-crossings")[
-    Both quantities from the same #data.crossings.trials trials at $n = #data.crossings.n$, with
-    errors over all patterns. A dash marks a target that was not always reached.
+    The sample complexity and the shortcut, from the same #data.crossings.trials trials at
+    $n = #data.crossings.n$. The shortcut is judged on all patterns, and on #data.crossings.tests new
+    ones at each step. A dash marks a target that was not always reached.
   ]
 
   #plot("complexity-curves")[
@@ -168,7 +169,7 @@ fractions, or with some 40 more digits than $m$ has.
   The interval on $m$ runs from the first size whose error could be at the target to the first size
   whose error surely is.
 + *Trials are added* by 40% a round, until both ends are within #data.precision of $m$ or within
-  one example. Every point gets at least #data.pilot trials, and cheap ones get thousands.
+  one example. Every point gets at least #data.pilot trials, and cheap ones up to 4,096.
 
 #if data.learners.any(learner => learner.classifier != none) [
   A classifier of your own is cloned and fitted anew at about ten sizes, in a window that closes in
@@ -198,6 +199,7 @@ fractions, or with some 40 more digits than $m$ has.
 
 #[
   #show quote: it => callout(it.body)
+  #show quote: set block(above: 1.1em, below: 1.1em)
   #include "proofs.typ"
 ]
 

@@ -30,7 +30,8 @@ def finding(series: Series) -> dict[str, object]:
         text = f"has m = {shown(last)} at n = {last.n:,} ({kind})."
         if growth is not None:
             verb = "is" if growth.is_clear else "is unclear, and fitted best as"
-            text += f" Its growth {verb} {growth.best.form}: m ≈ {growth.best.formula}."
+            law = f"m ≈ {growth.best.formula}".replace(" ", "\N{NO-BREAK SPACE}")
+            text += f" Its growth {verb} {growth.best.form}: {law}."
         if len(series.found) < len(series.points):
             text += " In some dimensions it did not reach the target before the search ended."
     return markup("*#title* #rest", title=series.title, rest=text)

@@ -58,24 +58,24 @@ def add_theory(document: Document, everything: list[Series], k: int, target: flo
     }
     if k > 1:
         theory = {PERCEPTRON: ("O(k·n)", None)}
-    rows = [
-        [series.title, series.growth and series.growth.best.formula, *theory[series.name]]
+    rows: list[list[Cell]] = [
+        [series.title, series.growth.best.formula if series.growth else None, *theory[series.name]]
         for series in everything
         if series.name in theory
     ]
     if rows:
         header = ["Learner", "Fitted", "Proved", "Heuristic"]
-        document.table("complexity-theory", header, rows)  # type: ignore[arg-type]
+        document.table("complexity-theory", header, rows)
 
 
 def add_crossings(document: Document, curves: list[tuple[Series, dict[str, Any]]]) -> None:
     rows = [
-        [
-            series.title,
-            curve["m"],
-            curve["first"] and Number(curve["first"], f"{curve['first']:.1f}"),
-        ]
+        [series.title, curve["m"], _mean(curve["first"]), _mean(curve["first_sampled"])]
         for series, curve in curves
     ]
-    header = ["Learner", "Crossing of the mean", "Mean first crossing"]
+    header = ["Learner", "Sample complexity", "Shortcut, all patterns", "Shortcut, small tests"]
     document.table("complexity-crossings", header, rows)
+
+
+def _mean(value: float | None) -> Cell:
+    return None if value is None else Number(value, f"{value:.1f}")

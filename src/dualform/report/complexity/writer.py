@@ -73,7 +73,7 @@ def _add_theory(
     if curves := [(by_name[name], curve) for name, curve in evidence.get("crossings", {}).items()]:
         tables.add_crossings(document, curves)
         theory_plots.plot_curves(document, curves, target)
-        facts["crossings"] = {key: curves[0][1][key] for key in ("n", "trials")}
+        facts["crossings"] = {key: curves[0][1][key] for key in ("n", "trials", "tests")}
     if mistakes := evidence.get("mistakes"):
         theory_plots.plot_mistakes(document, mistakes, k)
         most = ", ".join(f"{curve['most']} at n = {curve['n']}" for curve in mistakes)

@@ -1,0 +1,33 @@
+"""Make docs/complexity-proofs.md from the proofs in the lab's report. Needs Pandoc 3.2 or later."""
+
+import hashlib
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "src/dualform/report/complexity/proofs.typ"
+HEAD = """<!-- Made by scripts/proofs_page.py from proofs.typ with SHA-256 {digest}. Edit that file. -->
+
+# Sample complexity: theorems and proofs
+
+The report of [`dualform complexity`](complexity.md) prints these proofs and plots each bound
+against measurements.
+
+"""
+
+
+def main() -> None:
+    source = SOURCE.read_text(encoding="utf-8")
+    command = ["pandoc", "--from=typst", "--to=gfm", "--columns=100"]
+    body = subprocess.run(
+        command, input=source, stdout=subprocess.PIPE, encoding="utf-8", check=True
+    ).stdout
+    # GitHub typesets a formula only if it stays on one line.
+    body = re.sub(r"\$`.*?`\$", lambda math: re.sub(r"\n(> )?", " ", math[0]), body, flags=re.S)
+    head = HEAD.format(digest=hashlib.sha256(source.encode()).hexdigest()[:16])
+    (ROOT / "docs/complexity-proofs.md").write_text(head + body, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
