@@ -154,14 +154,10 @@ def perceptron(folder: Path) -> None:
         read = 8 * rows * saved["fit_updates"][:, 1:].sum()
         rate = read / (saved["fit_seconds"][:, 1:].sum() / joblib.cpu_count())
     seconds, gigabytes = peer("numpy_perceptron")
+    ratio, limit = fits * seconds / ours.seconds, peer("read_bandwidth")[0]
     print(f"  {fits / ours.seconds:.1f} fits a second")
-    print(
-        f"  NumPy: {seconds:.2f} s a fit, {gigabytes:.2f} GB; {fits * seconds / ours.seconds:.0f} times faster"
-    )
-    limit = peer("read_bandwidth")[0]
-    print(
-        f"  Degrees 2 to 7 add kernel rows at {rate / 1e9:.1f} GB/s: {rate / limit:.0%} of {limit / 1e9:.1f}"
-    )
+    print(f"  NumPy: {seconds:.2f} s a fit, {gigabytes:.2f} GB; {ratio:.0f} times faster")
+    print(f"  Kernel rows: {rate / 1e9:.1f} GB/s, {rate / limit:.0%} of the {limit / 1e9:.1f} read")
 
 
 def svm(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
@@ -40,7 +40,10 @@ class Workers:
             # A pool per call: one that outlived a fork would have no threads in the child.
             with ThreadPoolExecutor(self.count, initializer=_watch, initargs=(cancelled,)) as pool:
                 try:
-                    return list(pool.map(lambda item: _unless_cancelled(task, item), items))
+                    futures = [pool.submit(_unless_cancelled, task, item) for item in items]
+                    for future in as_completed(futures):  # A failure need not wait for its turn.
+                        future.result()
+                    return [future.result() for future in futures]
                 finally:
                     cancelled.set()
 

@@ -15,6 +15,7 @@ from dualform.learners.base import KernelClassifier
 from dualform.memory import format_size
 from dualform.study.design import Design
 from dualform.study.fits import Fit, View
+from dualform.study.methods import require_memory
 from dualform.study.records import Arrays, Recorder
 from dualform.study.splits import TEST
 from dualform.study.units import Unit
@@ -44,10 +45,9 @@ class Engine:
         design, recorder = self._design, Recorder(self._design, finish, advance)
         # A final fit is the longest, so it starts first.
         fits = [Fit(design, unit, fold) for unit in units for fold in reversed(range(unit.fits))]
-        for fit in fits:
-            if isinstance(learner := fit.unit.variants[0], KernelClassifier):
-                with fit.named_in_errors():
-                    learner._require_memory(design.largest_fit, self._budget)
+        for fit in fits:  # A worker knows its own budget only now.
+            with fit.named_in_errors():
+                require_memory(fit.unit.variants[0], design, self._budget)
         if design.shares_one_table:
             self._shared = self._shared or _Bench(self._workers, self._budget)
             self._shared.work(self._shared.view or self._shared_view(fits), fits, recorder)

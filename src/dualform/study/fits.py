@@ -13,13 +13,13 @@ from sklearn.utils import get_tags
 from dualform.errors import InputError
 from dualform.gram.matrix import Gram
 from dualform.kernels.tables import Floats, Indices, Table
-from dualform.learners.base import KernelClassifier, Problem
+from dualform.learners.base import Problem
 from dualform.memory import MEGABYTE
 from dualform.study.design import Design
 from dualform.study.grids import params_text
 from dualform.study.records import Answer
 from dualform.study.splits import learner_seed
-from dualform.study.units import Unit
+from dualform.study.units import Unit, reads_gram
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Fit:
 
     @property
     def reads_gram(self) -> bool:
-        learner = self.unit.variants[0]
-        return isinstance(learner, KernelClassifier) and not learner._is_precomputed()
+        return reads_gram(self.unit.variants[0])
 
     @property
     def takes_kernel_matrix(self) -> bool:

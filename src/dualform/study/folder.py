@@ -183,7 +183,7 @@ def file_name(method: str) -> str:
     """A name that is safe in any file system, and different for different methods.
 
     >>> file_name("svm"), file_name("../My SVM")
-    ('svm', 'my-svm-f30b7f7e')
+    ('svm', 'my-svm-be07cb9d')
     """
     stem = "-".join(re.findall(r"[a-z0-9]+", method.lower()))[:40].rstrip("-") or "method"
     return stem if stem == method else f"{stem}-{hashlib.sha256(method.encode()).hexdigest()[:8]}"

@@ -14,6 +14,7 @@ from dualform.errors import InputError
 from dualform.kernels.base import Kernel
 from dualform.learners.base import KernelClassifier
 from dualform.study.catalogue import DEFAULT_METHODS, RECIPES, Context, known_name, method_names
+from dualform.study.design import Design
 from dualform.study.grids import (
     Params,
     as_values,
@@ -96,6 +97,11 @@ def build_method(request: Request, context: Context) -> Method:
         except ValueError as error:
             raise InputError(f"{method.name} ({params_text(params)}): {error}") from error
     return method
+
+
+def require_memory(estimator: Any, design: Design, budget: int) -> None:
+    if isinstance(estimator, KernelClassifier):
+        estimator._require_memory(design.largest_fit, budget)
 
 
 def plain(value: Any) -> Any:

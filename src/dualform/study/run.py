@@ -22,7 +22,7 @@ from dualform.study.examples import Examples
 from dualform.study.facts import manifest_of
 from dualform.study.folder import Folder, locked
 from dualform.study.images import image_shape_of
-from dualform.study.methods import build_method, requests_of
+from dualform.study.methods import build_method, requests_of, require_memory
 from dualform.study.results import Results
 from dualform.study.settings import Settings
 from dualform.study.summary import write_summary
@@ -101,6 +101,10 @@ def run_study(
     context = Context(design, shape, is_kernel_matrix)
     chosen = [build_method(request, context) for request in requests]
     require_storable(design.splits.size * max(len(method.candidates) for method in chosen))
+    if scheduler is None:
+        budget = budget or default_budget()
+        for method in chosen:  # Before `force` removes anything.
+            require_memory(method.estimator, design, budget)
 
     with ExitStack() as stack:
         runner, where = stack.enter_context(_runner(design, workers, budget, scheduler))

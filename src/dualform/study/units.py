@@ -44,7 +44,7 @@ def units_of(
     variants = [method.variant(params) for params in candidates]
     teams: dict[Any, list[int]] = {}
     for position, (params, variant) in enumerate(zip(candidates, variants, strict=True)):
-        if isinstance(variant, KernelClassifier):
+        if reads_gram(variant):
             rest = tuple((k, _token(v)) for k, v in params.items() if k not in variant._grid_params)
             teams.setdefault(rest, []).append(position)
         else:
@@ -54,6 +54,12 @@ def units_of(
         for team in teams.values()
     ]
     return [Unit(method.name, stage, run, *team, fits) for run in runs for team in members]
+
+
+def reads_gram(estimator: Any) -> bool:
+    """A user's subclass may have its own `fit`, which the shared matrix would pass by."""
+    is_ours = type(estimator).__module__.startswith("dualform.")
+    return is_ours and isinstance(estimator, KernelClassifier) and not estimator._is_precomputed()
 
 
 def _token(value: Any) -> Any:

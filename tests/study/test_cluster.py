@@ -1,0 +1,95 @@
+"""A real scheduler and real worker processes, on loopback."""
+
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+import time
+from importlib.metadata import version
+
+import pytest
+from distributed import Client
+
+from dualform import run_study
+from dualform.data.loading import from_memory
+from dualform.study.cluster import _Site
+from dualform.study.design import draw_design
+from dualform.study.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
+METHODS = "perceptron-poly,svm,knn,ridge"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Each process has a folder of its own, and no worker is restarted."""
+    port, processes = free_port(), []
+    address = f"tcp://127.0.0.1:{port}"
+
+    def start(*arguments):
+        (folder := tmp_path / f"machine-{len(processes)}").mkdir()
+        web = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", *web]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", str(port))
+        for _ in range(2):
+            start("worker", address, "--no-nanny", "--nthreads", "1")
+        with Client(address, timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client, address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(digits, cluster, tmp_path):
+    client, address, workers = cluster
+    options = {"methods": METHODS, "runs": 2, "scale": "standard"}
+    assert (
+        run_study(*digits, **options, scheduler=client).summary
+        == run_study(*digits, **options).summary
+    )
+
+    out, saved_at_the_kill = tmp_path / "out", []
+
+    def kill_a_worker():
+        while not (saved := list(out.glob("units/*/*.npz"))):
+            time.sleep(0.002)
+        workers[0].kill()
+        saved_at_the_kill.append(len(saved))
+
+    threading.Thread(target=kill_a_worker, daemon=True).start()
+    options = {"methods": METHODS, "runs": 8}
+    remote = run_study(*digits, **options, scheduler=address, out=out)
+    assert saved_at_the_kill[0] < 100
+    assert len(client.nthreads()) == 1
+    assert remote.summary == run_study(*digits, **options).summary
+
+
+def test_no_matrix_travels_with_the_table(digits):
+    design = draw_design(from_memory(*digits), None, Settings())
+    site = _Site(design, None, version("dualform"))
+    before = len(pickle.dumps(site))
+    site._engine = bytes(10**6)
+    assert len(pickle.dumps(site)) == before
+    assert pickle.loads(pickle.dumps(site))._engine is None
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(run_dualform, tmp_path):
+    with socket.socket() as silent:  # Bound, so that nothing else can answer there.
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        result = run_dualform("study", "--scheduler", address, timeout=120)
+    assert result.returncode == 1
+    assert f"No Dask scheduler answers at {address}" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,58 @@
+import os
+import threading
+import time
+
+import pytest
+
+from dualform import memory
+from dualform.files import atomic_write
+from dualform.workers import Workers, check_cancelled
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "file").write_text("old")
+    with pytest.raises(RuntimeError), atomic_write(path) as file:
+        file.write(b"new")
+        raise RuntimeError
+    assert (os.listdir(tmp_path), path.read_text()) == (["file"], "old")
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_failed_task_stops_the_others(failing):
+    started, finished = threading.Event(), []
+
+    def task(number):
+        if number == failing:
+            started.wait()
+            raise KeyError("the cause")
+        started.set()
+        for _ in range(2000):
+            check_cancelled()
+            time.sleep(0.005)
+        finished.append(number)
+
+    with pytest.raises(KeyError, match="the cause"):
+        Workers(2).map(task, range(2))
+    assert not finished
+
+
+@pytest.mark.parametrize(
+    ("own", "folder", "names"),
+    [
+        ("0::/job/step", "job", ("memory.max", "memory.current", "inactive_file")),
+        (
+            "3:cpu:/\n4:memory:/job",
+            "memory/job",
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ),
+    ],
+)
+def test_the_budget_respects_a_containers_limit(tmp_path, monkeypatch, own, folder, names):
+    (tmp_path / "own").write_text(own)
+    (group := tmp_path / folder).mkdir(parents=True)
+    (group / names[0]).write_text("9000\n")
+    (group / names[1]).write_text("5000\n")
+    (group / "memory.stat").write_text(f"anon 7\n{names[2]} 2000\n")
+    monkeypatch.setattr(memory, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    assert memory.default_budget() == 3000
