@@ -86,6 +86,11 @@ def test_a_run_that_stops_early_says_whether_more_epochs_would_help():
     assert "not by a boundary through the origin" in prose(perceptron_trace([1, 2], [1, -1]))
 
 
+def test_a_trace_past_the_limits_of_the_svm_only_loses_its_outlook():
+    trace = perceptron_trace(["√2", "√3", "√5", 1] * 4, [1, -1] * 8, max_iter=1)
+    assert prose(trace).endswith("updates.")
+
+
 @pytest.mark.parametrize("epochs", [0, 1001, 2.5])
 def test_epochs_are_bounded(epochs):
     with pytest.raises(InputError, match="number of epochs"):

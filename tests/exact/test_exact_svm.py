@@ -225,6 +225,7 @@ def test_other_containers_and_labels(X, y):
         (np.zeros((10**6, 2)), [1, -1], Linear(), "Too many points"),
         (np.zeros((2, 101)), [1, -1], Linear(), "Too many coordinates"),
         (["√2", "√3", "√5", "√7"], [1, 1, -1, -1], Linear(), "independent square roots"),
+        (["√2", "√3", "√5", 1] * 4, [1, -1] * 8, Linear(), "Too many points for 3 independent"),
         (np.sin(np.arange(60)).reshape(30, 2), [1, -1] * 15, Polynomial(9, 1, 1), "digits"),
     ],
 )

@@ -15,6 +15,7 @@ UPDATES = 2_000
 INPUT_DIGITS = 40
 RADICAND = 10**6
 ROOTS = 3  # Independent ones: √2, √3 and √6 count as two.
+POINTS_BY_ROOTS = (POINTS, POINTS, 30, 15)  # For the SVM. Each root makes a product 4 times dearer.
 RESULT_DIGITS = 2_000  # Time grows with its square, and Python prints no more than 4,300.
 FILE_BYTES = 2**20
 

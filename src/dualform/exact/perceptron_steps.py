@@ -1,7 +1,9 @@
 """The working of a perceptron run: the dual form beside the primal form."""
 
+from contextlib import suppress
 from typing import Any
 
+from dualform.errors import InputError
 from dualform.exact import limits
 from dualform.exact.document import FULL_OPTION, Document, counted, image_of, signed, words
 from dualform.exact.notation import decimal, indexed
@@ -119,8 +121,9 @@ def _write_verdict(document: Document, problem: Problem, run: Run) -> None:
         capped = f" A trace stops at {limits.UPDATES:,}." * (len(run.mistakes) >= limits.UPDATES)
         epochs = counted(run.epochs, "epoch")
         document.say(f"No epoch was free of mistakes in {epochs} and {updates}.{capped}")
-    if problem.expansion.is_polynomial and problem.solution_digits <= limits.RESULT_DIGITS:
-        _write_outlook(document, problem, run)
+    if problem.expansion.is_polynomial:
+        with suppress(InputError):  # Past the solver's limits, the trace stands without it.
+            _write_outlook(document, problem, run)
 
 
 def _write_outlook(document: Document, problem: Problem, run: Run) -> None:

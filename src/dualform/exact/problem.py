@@ -39,13 +39,19 @@ class Problem:
         return whole_matrix(self.gram)
 
     @cached_property
+    def roots(self) -> int:
+        return independent_roots(self.gram.flat, limits.ROOTS)
+
+    @cached_property
     def solution_digits(self) -> int:
         """An estimate from above: by Cramer's rule, a multiplier is a ratio of determinants."""
         size = min(len(self.points), self.feature_count + 1)
-        conjugates = 2 ** independent_roots(self.gram.flat, limits.ROOTS)
-        return int(size * digits(self.gram.flat) * conjugates)
+        return int(size * digits(self.gram.flat) * 2**self.roots)  # A factor for each conjugate.
 
     def solve(self, threshold: bool = True) -> Solution:
+        what = f"points for {self.roots} independent square roots"
+        most = limits.POINTS_BY_ROOTS[self.roots]
+        limits.require(len(self.points), most, what, "Write some roots as decimals.")
         what = "digits in the solution, by estimate"
         limits.require(self.solution_digits, limits.RESULT_DIGITS, what, SHORTER_NUMBERS)
         return solve_dual(self.gram, self.labels, threshold)
