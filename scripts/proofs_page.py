@@ -7,7 +7,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 SOURCE = ROOT / "src/dualform/report/complexity/proofs.typ"
-HEAD = """<!-- Made by scripts/proofs_page.py from proofs.typ with SHA-256 {digest}. Edit that file. -->
+HEAD = """\
+<!-- Made by scripts/proofs_page.py from proofs.typ with SHA-256 {digest}. Edit that file. -->
 
 # Sample complexity: theorems and proofs
 

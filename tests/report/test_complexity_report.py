@@ -27,7 +27,7 @@ def test_the_report_of_a_stored_run(tmp_path):
     text = page_text(html)
     for part in "8,805", "1.10 × 10¹⁷", "Theorem 1.", "Theorem 2.", "Θ(log n)", "Ω(1.445ⁿ)":
         assert part in text
-    assert "Winnow is clearly ahead from n = 50 on" in text
+    assert "Winnow is clearly ahead from n = 50 to 100" in text
     figures = {path.stem.removeprefix("complexity-") for path in tmp_path.glob("figures/*.svg")}
     assert figures == {
         *("all", "perceptron", "winnow", "least-squares", "1nn"),
@@ -60,7 +60,7 @@ def test_users_names_stay_text_and_unfinished_points_say_so(tmp_path):
         assert part in text
 
 
-@pytest.mark.parametrize(("low", "words"), [(12, "do not separate"), (13, "ahead from n = 1 on")])
+@pytest.mark.parametrize(("low", "words"), [(12, "do not separate"), (13, "ahead from n = 1 to 2")])
 def test_a_leader_is_named_only_if_the_intervals_are_apart(low, words):
     def points(m, low, high):
         return [Point(n, m, low, high, False, "simulation", 32) for n in (1, 2)]

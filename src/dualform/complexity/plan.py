@@ -133,7 +133,7 @@ def _check_formula_range(request: Request, learner: Learner) -> None:
         digits = n * math.log10(neighbour_base(float(request.target)))
         raise InputError(
             f"1-NN's formula is evaluated up to n = {MAX_DIMENSION:,}. At n = {n:,} the answer "
-            f"has more than {math.floor(digits):,} digits. Choose the other learners with --learners."
+            f"has more than {math.floor(digits):,} digits. Leave it out with --learners."
         )
 
 

@@ -23,7 +23,7 @@ class ComplexityAxes:
         axes.set_xlabel("Dimension n")
         axes.set_ylabel("Examples m")
         # Dimensions such as 10, 100, 1000 and 10000 would pile up at the left of a linear axis.
-        self.log_n = len(dims) > 2 and np.median(dims) < dims[-1] / 8
+        self.log_n = len(dims) > 2 and np.median(dims) < dims[-1] / 4
         if self.log_n:
             axes.set_xscale("log")
         else:
@@ -53,11 +53,11 @@ class ComplexityAxes:
     def grid_between(self, first: int, last: int) -> np.ndarray:
         return (np.geomspace if self.log_n else np.linspace)(first, last, 200)
 
-    def finish(self, legend: bool = True) -> None:
+    def finish(self, legend: str | None = "best") -> None:
         top = self.axes.get_ylim()[1]
         self.axes.set_ylim(-0.02 * top if self.log_m else 0, max(1.04 * top, 1))
         if legend:
-            self.axes.legend(loc="best")
+            self.axes.legend(loc=legend)  # type: ignore[call-overload]
 
 
 def _whole_ticks() -> ticker.Locator:

@@ -112,7 +112,7 @@ of that over all samples.
 #if data.k == 1 [
   The built-in learners differ in what they assume. Winnow multiplies its weights, so one useful
   coordinate outgrows $n - 1$ useless ones in about $log_2 n$ steps. No learner that treats the
-  coordinates alike can do much better, since each example only halves the number that could be the
+  coordinates alike can grow more slowly, since each example only halves the number that could be the
   label. The perceptron and least squares both build $w$ from the examples. The span of $m$ random
   patterns holds a share $m \/ n$ of the right direction, so both pay for every useless coordinate.
   Least squares takes the vector in that span that is nearest the right one and pays less, while the perceptron learns only

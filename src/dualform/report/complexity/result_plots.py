@@ -40,8 +40,9 @@ def plot_all(document: Document, everything: list[Series]) -> bool:
             for series in drawn:
                 shown = [p for p in series.found if log_m or p.low <= 100 * linear_top]
                 style = {"color": series.colour, "marker": series.marker, "label": series.label}
-                plot.points(shown, linestyle="-", linewidth=0.8, **style)
-            plot.finish(legend=False)
+                unbroken = len(series.found) == len(dims)
+                plot.points(shown, linestyle="-" if unbroken else "none", linewidth=0.8, **style)
+            plot.finish(legend=None)
         if len(scales) == 2:
             panels[1].set(ylim=(0, 1.1 * linear_top), ylabel="", title="Linear scale")
             panels[0].set_title("Logarithmic scale")
@@ -67,7 +68,7 @@ def _draw_learner(axes: Axes, series: Series, last: int, log_m: bool) -> None:
         # At the top edge: their lower limits would squeeze the other points flat.
         edge, top = axes.get_xaxis_transform(), [0.98] * len(unreached)
         axes.plot(unreached, top, "^", transform=edge, color=GREY, mfc="none", label="Not reached")
-    plot.finish()
+    plot.finish("center right" if unreached else "best")
 
 
 def _largest(points: list[Point]) -> int:

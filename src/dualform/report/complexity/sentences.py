@@ -60,11 +60,9 @@ def summary(series: Series) -> str:
 def comparison(everything: list[Series]) -> str:
     """The ranking in the last dimension that all reached, and since when the leader has led."""
     ranked = [series for series in everything if series.found]
-    columns = [
-        points
-        for points in zip(*(series.points for series in ranked), strict=True)
-        if all(point.m and point.high for point in points)
-    ]
+    columns = list(zip(*(series.points for series in ranked), strict=True))
+    while columns and not all(point.m and point.high for point in columns[-1]):
+        columns.pop()
     if len(ranked) < 2 or not columns:
         return "This run has no dimension in which two or more learners can be compared."
     last = columns[-1]
@@ -77,7 +75,7 @@ def comparison(everything: list[Series]) -> str:
     runs = [(leader, len(list(run))) for leader, run in groupby(leaders)]
     since = columns[-runs[-1][1]][0].n
     if since < last[0].n:
-        text += f" {ranked[order[0]].title} is clearly ahead from n = {since:,} on."
+        text += f" {ranked[order[0]].title} is clearly ahead from n = {since:,} to {last[0].n:,}."
     earlier = Counter(leader for leader in leaders if leader not in (None, order[0]))
     for leader, _ in earlier.most_common(1):
         led = [points[0] for points, i in zip(columns, leaders, strict=True) if i == leader]
@@ -101,8 +99,9 @@ def agreement(everything: list[Series]) -> str:
 
 
 def _clear_leader(points: tuple[Point, ...]) -> int | None:
-    first, *others = sorted(range(len(points)), key=lambda i: points[i].m or 0)
-    return first if all((points[first].high or 0) < points[i].low for i in others) else None
+    first, *others = sorted(range(len(points)), key=lambda i: points[i].low)
+    high = points[first].high
+    return first if high and all(high < points[i].low for i in others) else None
 
 
 def _dims(points: list[Point], series: Series) -> str:
