@@ -1,4 +1,3 @@
-import os
 import threading
 import time
 
@@ -14,7 +13,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(RuntimeError), atomic_write(path) as file:
         file.write(b"new")
         raise RuntimeError
-    assert (os.listdir(tmp_path), path.read_text()) == (["file"], "old")
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
 @pytest.mark.parametrize("failing", [0, 1])
