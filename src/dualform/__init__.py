@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualform.data.loading import load_data as load_data
+    from dualform.invariance.gradients import GradientFeatures as GradientFeatures
+    from dualform.invariance.virtual import VirtualSupportVectors as VirtualSupportVectors
     from dualform.learners.neighbors import KernelNeighborsClassifier as KernelNeighborsClassifier
     from dualform.learners.perceptron import KernelPerceptron as KernelPerceptron
     from dualform.learners.ridge import KernelRidgeClassifier as KernelRidgeClassifier
@@ -17,10 +19,12 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "GradientFeatures": "invariance.gradients",
     "KernelNeighborsClassifier": "learners.neighbors",
     "KernelPerceptron": "learners.perceptron",
     "KernelRidgeClassifier": "learners.ridge",
     "SVC": "learners.svc",
+    "VirtualSupportVectors": "invariance.virtual",
     "load_data": "data.loading",
     "load_model": "models.storage",
     "load_study": "study.display",

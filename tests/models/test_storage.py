@@ -21,9 +21,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from dualform import (
     SVC,
+    GradientFeatures,
     KernelNeighborsClassifier,
     KernelPerceptron,
     KernelRidgeClassifier,
+    VirtualSupportVectors,
     load_model,
     save_model,
 )
@@ -50,6 +52,7 @@ CASES = [
     (SVC(multiclass="ovr", gamma=np.float32(0.3)), FRAME, pd.Series(Y, dtype=object)),
     (KernelNeighborsClassifier(np.int64(3), weights="distance"), X, Y),
     (make_pipeline(Preparation("standard", True, (3,)), "passthrough", SVC()), X, Y),
+    (VirtualSupportVectors(make_pipeline(GradientFeatures(cells=2), SVC()), (2, 2)), X, Y),
     (make_pipeline(PCA(2, whiten=True), make_pipeline(SVC())), X, Y),
     (make_pipeline(preprocessing.StandardScaler().set_output(transform="pandas"), SVC()), FRAME, Y),
     *((make_pipeline(getattr(preprocessing, name)(), SVC()), X, Y) for name in SCALERS),

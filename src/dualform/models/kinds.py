@@ -80,6 +80,11 @@ def _is_sound_neighbours(model: Any) -> bool:
     )
 
 
+def _is_sound_image_shape(model: Any) -> bool:
+    height, width = model.image_shape_
+    return bool(height > 0 and height * width == model.n_features_in_)
+
+
 _EXPANSION = "classes_ _kernel support_ support_vectors_ _coef _intercept _pairwise"
 
 KINDS = {
@@ -96,6 +101,10 @@ KINDS = {
     "KernelRidgeClassifier": Kind("dualform", _EXPANSION, _is_sound_expansion),
     "KernelNeighborsClassifier": Kind(
         "dualform", "classes_ _kernel _table _labels _diagonal", _is_sound_neighbours
+    ),
+    "GradientFeatures": Kind("dualform", "image_shape_", _is_sound_image_shape),
+    "VirtualSupportVectors": Kind(
+        "dualform", "classes_ estimator_ support_ image_shape_", _is_sound_image_shape
     ),
     "Linear": Kind("dualform.kernels"),
     "Polynomial": Kind("dualform.kernels"),

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from dualform.errors import InputError
+from dualform.invariance.gradients import GradientFeatures
+from dualform.invariance.virtual import VirtualSupportVectors, default_step
+from dualform.kernels.tables import Indices
 from dualform.learners.neighbors import KernelNeighborsClassifier
 from dualform.learners.perceptron import KernelPerceptron
 from dualform.learners.ridge import KernelRidgeClassifier
@@ -14,10 +19,12 @@ from dualform.learners.svc import SVC
 from dualform.study import widths
 from dualform.study.design import Design
 from dualform.study.grids import Axes, parse_axes
+from dualform.study.images import pixel_preparation
 from dualform.study.splits import draw_sample
 
 DEFAULT_METHODS = ("perceptron-poly", "perceptron-gaussian", "perceptron-ovo", "svm", "knn")
 _NEIGHBOURS = (1, 3, 5, 7, 11, 15, 25)
+_INVARIANT_OCTAVES = range(-1, 2)
 _ALIASES = {"d": "degree", "k": "n_neighbors", "epochs": "max_iter"}
 
 
@@ -31,19 +38,26 @@ class Context:
 
     @cached_property
     def median_squared_distance(self) -> float:
+        return widths.median_squared_distance(self.design.prepared(self.sample))
+
+    @property
+    def sample(self) -> Indices:
         rows = self.design.first_training_set()
-        sample = draw_sample(rows, widths.SAMPLE_ROWS, self.design.settings.seed)
-        return widths.median_squared_distance(self.design.prepared(sample))
+        return draw_sample(rows, widths.SAMPLE_ROWS, self.design.settings.seed)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A named method. `tunable` is what a user's grid may set, and `pilot` widens default axes."""
+    """A named method. `tunable` is what a user's grid may set, and `pilot` widens default axes.
+
+    `tuned_part` is the path to the nested learner whose parameters those are, if there is one.
+    """
 
     estimator: Callable[[Context], Any]
     axes: Callable[[Context], Axes]
     tunable: tuple[str, ...]
     pilot: Callable[[Context], Axes] = lambda context: {}
+    tuned_part: str = ""
 
 
 def _polynomial_perceptron(**params: Any) -> Recipe:
@@ -65,6 +79,26 @@ def _gaussian(estimator: Callable[[], Any], *tunable: str) -> Recipe:
     )
 
 
+def _invariant_svm(context: Context) -> VirtualSupportVectors:
+    shape = context.image_shape
+    if shape is None:
+        raise InputError(
+            "svm-invariant needs rows that are grey images, and these do not look like square "
+            "ones. If they are images, give --image-shape HxW. Otherwise use the method svm."
+        )
+    steps = [("features", GradientFeatures(shape)), ("svm", SVC(C=3))]
+    step = default_step(shape)  # Spelt out, so that a saved study states it.
+    return VirtualSupportVectors(Pipeline(steps), shape, shift=step, thickness=step)
+
+
+def _invariant_widths(context: Context) -> Axes:
+    pixels = pixel_preparation(context.design).fit_transform(context.design.X[context.sample])
+    median = widths.median_squared_distance(
+        GradientFeatures(context.image_shape).fit_transform(pixels)
+    )
+    return {"gamma": widths.widths(median, _INVARIANT_OCTAVES)}
+
+
 RECIPES = {
     "perceptron-poly": _polynomial_perceptron(),
     "perceptron-gaussian": _gaussian(lambda: KernelPerceptron(random_state=None), "max_iter"),
@@ -79,6 +113,12 @@ RECIPES = {
         ("n_neighbors", "weights"),
     ),
     "ridge": _gaussian(lambda: KernelRidgeClassifier(alpha=0.1), "alpha"),
+    "svm-invariant": Recipe(
+        _invariant_svm,
+        _invariant_widths,
+        ("gamma", "C", "class_weight", "tol"),
+        tuned_part="estimator__svm",
+    ),
 }
 
 

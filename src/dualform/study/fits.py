@@ -17,6 +17,7 @@ from dualform.learners.base import Problem
 from dualform.memory import MEGABYTE
 from dualform.study.design import Design
 from dualform.study.grids import params_text
+from dualform.study.images import pixel_preparation, takes_pixels
 from dualform.study.records import Answer
 from dualform.study.splits import learner_seed
 from dualform.study.units import Unit, reads_gram
@@ -80,9 +81,7 @@ class Fit:
         names = self.design.classes[known]
         if names.dtype.kind == "f":  # scikit-learn would take 1.5 for a quantity.
             names = np.arange(len(names))
-        training, asked = (view.table[view.places[part]] for part in (rows, self.asked_rows))
-        if self.takes_kernel_matrix:
-            training, asked = training[:, rows], asked[:, rows]
+        training, asked = self._tables(view)
         model = clone(variant)
         model.set_params(**_open_params(model, self._seed(), threads, budget))
         model.fit(training, names[labels])
@@ -96,6 +95,17 @@ class Fit:
         except InputError as error:
             where = f"{self.unit.method} ({params_text(self.unit.params[0])})"
             raise InputError(f"{where}: {error}") from error
+
+    def _tables(self, view: View) -> tuple[Table, Table]:
+        """The training rows and the asked rows, as this estimator takes them."""
+        rows, X = self.training_rows, self.design.X
+        if takes_pixels(self.unit.variants[0]):
+            preparation = pixel_preparation(self.design)
+            return preparation.fit_transform(X[rows]), preparation.transform(X[self.asked_rows])
+        training, asked = (view.table[view.places[part]] for part in (rows, self.asked_rows))
+        return (
+            (training[:, rows], asked[:, rows]) if self.takes_kernel_matrix else (training, asked)
+        )
 
     def _seed(self) -> int:
         return learner_seed(self.design.settings.seed, self.unit.run, self.fold)

@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from dualform.data.dataset import Dataset
+from dualform.data.preparation import Preparation
 from dualform.errors import InputError
+from dualform.invariance.gradients import GradientFeatures
+from dualform.invariance.virtual import VirtualSupportVectors
 from dualform.kernels.tables import Floats
 from dualform.study.design import Design
 from dualform.study.splits import draw_sample
@@ -30,6 +35,18 @@ def image_shape_of(dataset: Dataset, design: Design, given: Any) -> tuple[int, i
     table = design.X[draw_sample(design.first_training_set(), most, design.settings.seed)]
     table = np.nan_to_num(table.toarray() if sparse.issparse(table) else table)
     return (side, side) if _looks_like_images(table, side) else None
+
+
+def takes_pixels(estimator: Any) -> bool:
+    """Whether it reads rows as images, which they stop being once each column is scaled."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[0]
+    return isinstance(estimator, GradientFeatures | VirtualSupportVectors)
+
+
+def pixel_preparation(design: Design) -> Preparation:
+    """The study's preparation, unfitted and without its scaling."""
+    return clone(design.preparation).set_params(scale="none")
 
 
 def _checked_shape(given: Any, dataset: Dataset) -> tuple[int, int]:

@@ -43,16 +43,25 @@ class Request:
 
 @dataclass(frozen=True)
 class Method:
-    """`pilot` holds candidates outside the grid, which are tried on training rows as evidence."""
+    """`pilot` holds candidates outside the grid, which are tried on training rows as evidence.
+
+    `tuned_part` is the path to the nested learner that takes the candidates' parameters, if any.
+    """
 
     name: str
     estimator: Any
     candidates: list[Params]
     named: bool = False
     pilot: list[Params] = field(default_factory=list)
+    tuned_part: str = ""
 
     def variant(self, params: Params) -> Any:
-        return clone(self.estimator).set_params(**clone(params, safe=False))
+        variant = clone(self.estimator)
+        self.learner_in(variant).set_params(**clone(params, safe=False))
+        return variant
+
+    def learner_in(self, variant: Any) -> Any:
+        return variant.get_params()[self.tuned_part] if self.tuned_part else variant
 
     def definition(self) -> dict[str, Any]:
         """As JSON. Two methods with one definition give the same results, unless `holds_code`."""
@@ -62,7 +71,7 @@ class Method:
             "grid": plain(self.candidates),
             "simplest_first": simplest_first(self.candidates),
             "pilot": plain(self.pilot),
-        }
+        } | ({"tuned_part": self.tuned_part} if self.tuned_part else {})
 
     @property
     def holds_code(self) -> bool:
@@ -93,7 +102,7 @@ def build_method(request: Request, context: Context) -> Method:
         method = Method(request.name, request.estimator, candidates_of(request.grid))
     for params in method.candidates:
         try:
-            _check(method.variant(params), context)
+            _check(method.learner_in(method.variant(params)), context)
         except ValueError as error:
             raise InputError(f"{method.name} ({params_text(params)}): {error}") from error
     return method
@@ -154,7 +163,14 @@ def _named_method(request: Request, context: Context) -> Method:
         axes[name] = sorted(distinct) if all(map(is_number, distinct)) else distinct
     wider = {name: values for name, values in recipe.pilot(context).items() if name not in own}
     pilot = candidates_of(axes | wider) if wider else []
-    return Method(request.name, estimator, candidates_of(axes), named=True, pilot=pilot)
+    return Method(
+        request.name,
+        estimator,
+        candidates_of(axes),
+        named=True,
+        pilot=pilot,
+        tuned_part=recipe.tuned_part,
+    )
 
 
 def _check(variant: Any, context: Context) -> None:

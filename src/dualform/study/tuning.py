@@ -11,7 +11,7 @@ from dualform.study.catalogue import Context
 from dualform.study.design import draw_design
 from dualform.study.engine import Engine
 from dualform.study.grids import Axes, Params, edge_warnings, simplest_first
-from dualform.study.images import image_shape_of
+from dualform.study.images import image_shape_of, pixel_preparation, takes_pixels
 from dualform.study.methods import Request, build_method
 from dualform.study.progress import progress_of
 from dualform.study.records import Arrays
@@ -66,4 +66,5 @@ def tune(
     if getattr(estimator, "random_state", 0) is None:
         estimator.random_state = learner_seed(settings.seed, 0, settings.folds)
     warnings = edge_warnings(name, method.candidates, [chosen])
-    return Choice(clone(design.preparation), estimator, method.candidates[chosen], error, warnings)
+    preparation = pixel_preparation(design) if takes_pixels(estimator) else design.preparation
+    return Choice(clone(preparation), estimator, method.candidates[chosen], error, warnings)

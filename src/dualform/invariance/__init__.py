@@ -1,0 +1,1 @@
+"""What does not change an image's class, as parts that work with any learner."""
