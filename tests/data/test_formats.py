@@ -211,6 +211,15 @@ def test_usps_files_read_as_numpy_reads_them(name, usps_folder):
     np.testing.assert_array_equal(np.c_[dataset.y, dataset.X], np.loadtxt(usps_folder / name))
 
 
+@pytest.mark.parametrize("name", ["t.zip", "t.npz"])
+def test_an_archive_with_a_password(name, tmp_path):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("X.npy", CSV)
+        archive.getinfo("X.npy").flag_bits |= 1
+    with pytest.raises(InputError, match="password required"):
+        load_data(tmp_path / name)
+
+
 def test_memory():
     assert_is_cancer(from_memory(FRAME.iloc[:, :-1], FRAME.finding))
     assert_is_cancer(from_memory(X.tolist(), list(WORDS)))

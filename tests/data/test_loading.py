@@ -146,6 +146,11 @@ def test_doubtful_columns_are_pointed_out(saved):
     assert "look alike" in load_data(saved("a,label\n1,Cat\n2,cat\n")).notes[1]
 
 
+def test_numbers_padded_with_other_spaces_are_numbers(saved):
+    dataset = load_data(saved("a,label\n1\u00a0,p\n\u20032,q\n3,p\n"))
+    assert dataset.X.tolist() == [[1], [2], [3]] and not dataset.categories
+
+
 def test_categories_that_look_alike_are_pointed_out(saved):
     notes = load_data(saved("hue,label\nRed,a\nred.,b\nblue,a\n")).notes
     assert "In column 'hue', 'Red', 'red.' look alike" in notes[-1]

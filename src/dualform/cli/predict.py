@@ -30,6 +30,7 @@ def predict(
     sheet: options.Sheet = None,
 ) -> None:
     """Print one label a line, and the error rate if the rows have labels."""
+    from dualform.data.dataset import counted
     from dualform.data.reading import Reading
     from dualform.data.table import label_text
     from dualform.models.storage import load_model
@@ -52,7 +53,8 @@ def predict(
     if total := int(rows.has_label.sum()):
         compared = zip(predicted, map(label_text, rows.dataset.y), rows.has_label, strict=True)
         wrong = sum(bool(known) and ours != theirs for ours, theirs, known in compared)
-        options.print_notes([f"Error rate: {wrong / total:.2%} ({wrong:,} of {total:,} rows)."])
+        share = f"{wrong:,} of {counted(total, 'row')}"
+        options.print_notes([f"Error rate: {wrong / total:.2%} ({share})."])
 
 
 def _print_confidences(predicted: list[str], scores: Any, classes: list[str]) -> None:

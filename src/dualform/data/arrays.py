@@ -1,7 +1,6 @@
 """Tables whose cells already have types: arrays, data frames, npz and Parquet."""
 
 import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from dualform.data.dataset import Dataset, Layout, counted, listed, quoted
 from dualform.data.limits import check_memory, check_shape
+from dualform.data.lines import UNPACKING_ERRORS
 from dualform.data.table import Column, Table, Texts, clean, label_text
 from dualform.errors import InputError
 
@@ -229,7 +229,7 @@ def read_npz(path: Path, label: Column | None, group: Column | None) -> Table:
             return _npz_table(arrays, shapes, path.name, label, group)
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+    except (*UNPACKING_ERRORS, ValueError) as error:
         raise InputError(f"{path.name} cannot be read as an npz file: {error}") from None
 
 

@@ -78,14 +78,16 @@ def dense(X: Any, name: str) -> NDArray[np.float64]:
 
 
 def _fill_plain(table: Table, column: int, values: NDArray[np.float64]) -> bool:
-    """Whether every cell that is no number is missing, true or false. Those become 1 and 0."""
+    """Whether each NaN is a missing cell, an oddly padded number, or true or false (1 and 0)."""
     rows = np.flatnonzero(np.isnan(values))
     texts = table.cells.texts(column, rows)
-    if not all(is_missing(text) or text.lower() in _TRUTHS for text in texts.distinct):
+    if all(map(is_missing, texts.distinct)):
+        return True  # Nothing is written: the array may be the caller's.
+    if _words(texts).any():
         return False
-    truths = np.array([_TRUTHS.get(text.lower(), np.nan) for text in texts.distinct])
-    if not np.isnan(truths).all():  # Otherwise nothing is written: the array may be the caller's.
-        values[rows] = truths[texts.codes]
+    pairs = zip(texts.distinct, texts.values(), strict=True)
+    plain = np.array([_TRUTHS.get(text.lower(), value) for text, value in pairs])
+    values[rows] = plain[texts.codes]
     return True
 
 

@@ -15,6 +15,8 @@ import pyarrow as pa
 from dualform.data import limits
 from dualform.errors import InputError
 
+# zipfile raises RuntimeError for a password, or for a method of compression that it lacks.
+UNPACKING_ERRORS = OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 _CHUNK = 2**20
 _WORKING_COPIES = 5  # Of the text, while it is split and converted.
 
@@ -46,7 +48,7 @@ def read_lines(path: Path, encoding: str | None) -> list[str]:
         raise InputError(f"--encoding {encoding!r} is not the name of a text encoding.") from None
     except UnicodeError:
         raise InputError(_not_text(path.name, encoding)) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except UNPACKING_ERRORS as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from dualform.data.dataset import listed, quoted
 from dualform.data.limits import check_memory, check_shape
+from dualform.data.lines import UNPACKING_ERRORS
 from dualform.data.reading import Reading
 from dualform.data.records import Record
 from dualform.data.table import label_text, name_key
@@ -34,7 +34,7 @@ def read_workbook(path: Path, reading: Reading) -> tuple[list[Record], list[str]
                     f"{path.name} has no sheet {reading.sheet!r}, only {listed(titles, 40)}."
                 )
             sheet = max(map(book.get_sheet_by_name, wanted), key=lambda s: s.height * s.width)
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (CalamineError, *UNPACKING_ERRORS) as error:
         raise InputError(f"{path.name} is damaged or is not a workbook: {error}") from None
     records = []
     top = sheet.start[0] if sheet.start else 0

@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 import zlib
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-import dualform
 from dualform.data.dataset import Dataset, quoted
 from dualform.data.limits import check_memory
 from dualform.errors import InputError
@@ -58,7 +58,7 @@ def save_model(
     document = {
         "content": _SIGNATURE,
         "format": FORMAT,
-        "dualform": dualform.__version__,
+        "dualform": version("dualform"),
         "model": encode(model, arrays),
     }
     path.parent.mkdir(parents=True, exist_ok=True)
