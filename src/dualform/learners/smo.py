@@ -25,6 +25,7 @@ from dualform.workers import check_cancelled
 
 _WORK_PER_CALL = 2**28  # A compiled call cannot be interrupted, so this bounds its operations.
 _LEAST_STEP_LIMIT = 10_000_000
+_PATIENCE = 96  # Rounds. A seeded machine is well conditioned as a rule, and ends sooner.
 _STEPS_PER_ROW = 100
 # Once α·K[i, i] is this large, rounding alone moves a score by 1e-4.
 _HARD_MARGIN_CEILING = 1e12
@@ -46,6 +47,7 @@ class Solver:
     def __init__(self, rows: KernelRows, signs: Floats) -> None:
         self._rows, self._signs = rows, signs
         self._beta, self._residual = np.zeros(len(signs)), signs.copy()
+        self._patience = 0
 
     def seed(self, shares: Floats, costs: Floats) -> None:
         """Start at the best feasible multiple of a guess at α, which sums to 1 on each side."""
@@ -57,6 +59,7 @@ class Solver:
                 length = min(2 / curvature, (self._bounds(costs)[used] / shares[used]).min())
             self._beta += self._signs * np.minimum(length * shares, self._bounds(costs))
             self._residual -= length * image
+            self._patience = _PATIENCE
 
     def solve(self, costs: Floats, tol: float, max_steps: int) -> Machine:
         """`max_steps` of −1 stands for a limit that only a hopeless problem reaches."""
@@ -64,17 +67,19 @@ class Solver:
             max_steps = max(_LEAST_STEP_LIMIT, _STEPS_PER_ROW * len(costs))
         limits = self._signs * self._bounds(costs)
         lower, upper = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
-        carried = np.zeros(len(costs), np.bool_)
-        dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal, carried)
+        carried = np.zeros(len(costs), np.bool_), np.array([self._patience])
+        dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal, *carried)
         steps, status = 0, loops.PAUSED
         while status == loops.PAUSED:
             check_cancelled()
-            status, taken, chosen = loops.run_rounds(
+            status, taken, chosen, reduction = loops.run_rounds(
                 dual, self._rows.view, tol, max_steps - steps, _WORK_PER_CALL
             )
             steps += taken
             if status == loops.ROWS_MISSING:
-                status, taken = self._round_on_demand(dual, chosen, tol, max_steps - steps)
+                status, taken = self._round_on_demand(
+                    dual, chosen, reduction, tol, max_steps - steps
+                )
                 steps += taken
             elif steps >= max_steps:
                 break
@@ -84,11 +89,11 @@ class Solver:
         return Machine(self._beta.copy(), loops.intercept(dual)[0], steps, converged)
 
     def _round_on_demand(
-        self, dual: loops.Dual, chosen: Indices, tol: float, steps_left: int
+        self, dual: loops.Dual, chosen: Indices, reduction: float, tol: float, steps_left: int
     ) -> tuple[int, int]:
         """Whole kernel rows are made only for those of the working set that move."""
         block = loops.read_block(self._rows.view, chosen, self._rows.among_missing(chosen))
-        steps, moved, changes = loops.optimise(dual, chosen, block, tol, steps_left)
+        steps, moved, changes = loops.optimise(dual, chosen, block, reduction, tol, steps_left)
         self._residual -= self._times_kernel(moved, changes)
         return loops.PAUSED if len(moved) else loops.STALLED, steps
 

@@ -15,11 +15,16 @@ from dualform.kernels.tables import Floats, Indices
 CONVERGED, STALLED, PAUSED, ROWS_MISSING = range(4)
 
 _CAPACITY = 1024  # The largest working set.
-_FEWEST_NEWCOMERS = 64
+_FEWEST_NEWCOMERS = 48
+_FREE_PER_NEWCOMER = 5
+_STAYS = -(2**31)  # The key of a row that keeps its place. It is its own negative.
+_STREAMS = 8  # Rows read side by side, which keeps the memory busy.
 _LANES = 16  # Working sets are padded to whole vectors.
 _STAGGER = 8  # Rows of a block that lay a power of two apart would evict each other.
 _PLACE = _CAPACITY - 1  # The low bits of a key hold a place in the working set.
-_REDUCTION = 0.3  # A round ends when its gap has shrunk by this factor.
+# A round ends when its gap has shrunk by a factor. Accuracy is wasted while rows are left out,
+# so the factor is for a set without some free rows, without some violators, and with them all.
+_ROUGH, _FAIR, _FINE = 0.3, 0.1, 0.001
 _STEPS_PER_ROUND = 20_000
 _ROUNDING = 1e-15  # A curvature under this share of K[i, i] + K[j, j] is noise.
 _TINY = 1e-300
@@ -28,7 +33,8 @@ _TINY = 1e-300
 class Dual(NamedTuple):
     """One machine: β, its bounds, the residuals y − Kβ, and the diagonal of K.
 
-    `carried` marks the rows that stay in the next working set if they are free.
+    `carried` marks the rows that stay in the next working set if they are free. `patience`
+    holds one number: the rounds that are left before any row is carried.
     """
 
     beta: Floats
@@ -37,31 +43,32 @@ class Dual(NamedTuple):
     residual: Floats
     diagonal: Floats
     carried: NDArray[np.bool_]
+    patience: Indices
 
 
 @compiled
 def run_rounds(
     dual: Dual, view: RowView, tol: float, steps_left: int, work: int
-) -> tuple[int, int, Indices]:
+) -> tuple[int, int, Indices, float]:
     """Run rounds while their rows are in view, for about `work` operations.
 
-    Returns why it stopped, the steps taken, and the working set that was next.
+    Returns why it stopped, the steps taken, and the next round if its rows are missing.
     """
-    steps, sums = 0, np.empty(view.values.shape[1])
+    steps, sums, nothing = 0, np.empty(view.values.shape[1]), np.empty(0, np.intp)
     while True:
         top, bottom = extremes(dual)
         if not top - bottom >= tol:
-            return CONVERGED, steps, np.empty(0, np.intp)
+            return CONVERGED, steps, nothing, 0.0
         if work <= 0 or steps >= steps_left:
-            return PAUSED, steps, np.empty(0, np.intp)
-        chosen = choose_working_set(dual, top, bottom)
+            return PAUSED, steps, nothing, 0.0
+        chosen, reduction = choose_working_set(dual, top, bottom)
         if view.slots[chosen].min() < 0:
-            return ROWS_MISSING, steps, chosen
+            return ROWS_MISSING, steps, chosen, reduction
         block = read_block(view, chosen, np.empty((0, 0)))
-        taken, moved, changes = optimise(dual, chosen, block, tol, steps_left - steps)
+        taken, moved, changes = optimise(dual, chosen, block, reduction, tol, steps_left - steps)
         steps += taken
         if len(moved) == 0:
-            return STALLED, steps, chosen
+            return STALLED, steps, nothing, 0.0
         for start, stop in view.runs:
             sums[start:stop] = 0.0
         add_rows(view, moved, changes, sums)
@@ -98,75 +105,88 @@ def intercept(dual: Dual) -> tuple[float, int]:
 
 
 @compiled
-def choose_working_set(dual: Dual, top: float, bottom: float) -> Indices:
+def choose_working_set(dual: Dual, top: float, bottom: float) -> tuple[Indices, float]:
     """The free rows, and the worst violators on either side of the intercept.
 
     Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking. Free
     rows that are too many to keep compete with the rest. Such sets can undo each other's work
     for thousands of rounds, so a round's newcomers stay for the next.
+
+    Returns the set, and the factor by which its gap is worth reducing.
     """
     beta, lower, upper, residual = dual[:4]
     size, carried = len(beta), dual.carried
     if size <= _FEWEST_NEWCOMERS:
-        return np.arange(size)
+        return np.arange(size), _FINE
     level, n_free = intercept(dual)
-    level = min(max(level, bottom), top)
+    margin = (top - bottom) / 1024  # Keeps the two worst rows on their own sides.
+    level = min(max(level, bottom + margin), top - margin)
     # Long rows are made most quickly in large batches, and beside them a block costs little.
     places = min(max(size // 24, _FEWEST_NEWCOMERS), _CAPACITY // 2)
-    keeps_free = n_free <= min(3 * places, _CAPACITY - places)
-    staying, rising, falling = np.empty((3, size + 1), np.intp)
-    n_staying = n_rising = n_falling = 0
+    keeps_free = n_free <= min(_FREE_PER_NEWCOMER * places, _CAPACITY - places)
+    dual.patience[0] -= 1
+    carries = dual.patience[0] < 0
+    # A key has the sign of the way that β should go, and grows with the violation.
+    keys = np.empty(size, np.int32)
     for row in range(size):
         can_rise, can_fall = beta[row] < upper[row], beta[row] > lower[row]
-        stays = (keeps_free | carried[row]) & can_rise & can_fall
-        rises = can_rise & (residual[row] >= level) & ~stays
-        staying[n_staying] = rising[n_rising] = falling[n_falling] = row
-        n_staying += stays
-        n_rising += rises
-        n_falling += can_fall & (residual[row] <= level) & ~stays & ~rises
+        excess = residual[row] - level
+        strength = (_bits(abs(excess)) >> 33) + 1
+        key = -strength if can_fall & (excess <= 0) else 0
+        key = strength if can_rise & (excess >= 0) else key
+        stays = (keeps_free | carries & carried[row]) & can_rise & can_fall
+        keys[row], carried[row] = _STAYS if stays else key, False
+    n_rising, n_falling = _count_above(keys, 1, 0), _count_above(keys, -1, 0)
     to_rise = min(n_rising, max(places // 2, places - n_falling))
-    to_fall = min(n_falling, places - to_rise)
-    chosen = np.concatenate(
-        (
-            staying[:n_staying],
-            _largest(rising[:n_rising], residual, 1.0, to_rise),
-            _largest(falling[:n_falling], residual, -1.0, to_fall),
-        )
-    )
-    carried[:] = False
-    carried[chosen[n_staying:]] = True
-    return chosen
+    high, rising_ties = _threshold(keys, 1, to_rise)
+    low, falling_ties = _threshold(keys, -1, min(n_falling, places - to_rise))
+    newcomers, staying = np.empty((2, _CAPACITY), np.intp)
+    n_newcomers = n_staying = 0
+    for row in range(size):
+        key = keys[row]
+        if (-low < key) & (key < high):
+            continue
+        if key == _STAYS:
+            staying[n_staying] = row
+            n_staying += 1
+            continue
+        rising_ties -= key == high
+        falling_ties -= key == -low
+        if (key != high or rising_ties >= 0) and (key != -low or falling_ties >= 0):
+            newcomers[n_newcomers], carried[row] = row, True
+            n_newcomers += 1
+    # In this order, `read_block` finds most values in the rows that were read lately.
+    chosen = np.concatenate((newcomers[:n_newcomers], staying[:n_staying]))
+    if not keeps_free:
+        return chosen, _ROUGH
+    return chosen, _FAIR if n_rising + n_falling > places else _FINE
 
 
 @compiled
-def _largest(rows: Indices, residual: Floats, sign: float, count: int) -> Indices:
-    """The `count` rows with the largest sign·residual, by bisection on the values' bits."""
-    if count >= len(rows):
-        return rows
-    keys = np.empty(len(rows), np.int64)
-    for place in range(len(rows)):
-        keys[place] = _ordered(sign * residual[rows[place]]) >> 1
-    low, high, above = keys.min() - 1, keys.max(), 0  # At most `count` keys are above `high`.
+def _threshold(keys: NDArray[np.int32], sign: int, count: int) -> tuple[int, int]:
+    """The `count` largest of sign·keys are those above a value, and so many that equal it."""
+    low, high, above = 0, 2**30 + 1, 0  # At most `count` keys are above `high`.
     while high - low > 1 and above < count:
-        middle, found = low + (high - low) // 2, 0
-        for place in range(len(keys)):
-            found += keys[place] > middle
+        middle = (low + high) // 2
+        found = _count_above(keys, sign, middle)
         if found <= count:
             high, above = middle, found
         else:
             low = middle
-    ties, taken = count - above, 0
-    for place in range(len(rows)):
-        tied = (keys[place] == high) & (ties > 0)
-        rows[taken] = rows[place]
-        taken += (keys[place] > high) | tied
-        ties -= tied
-    return rows[:taken]
+    return high, count - above
+
+
+@compiled
+def _count_above(keys: NDArray[np.int32], sign: int, value: int) -> int:
+    count, factor, limit = np.int32(0), np.int32(sign), np.int32(value)
+    for row in range(len(keys)):
+        count = np.int32(count + (np.int32(factor * keys[row]) > limit))
+    return int(count)
 
 
 @compiled
 def optimise(
-    dual: Dual, chosen: Indices, block: Floats, tol: float, steps_left: int
+    dual: Dual, chosen: Indices, block: Floats, reduction: float, tol: float, steps_left: int
 ) -> tuple[int, Indices, Floats]:
     """SMO on the chosen rows, whose kernel values are in `block`.
 
@@ -189,7 +209,7 @@ def optimise(
     while steps < min(steps_left, _STEPS_PER_ROUND) and i < size and no_rise[i] == 0:
         j, gap = _best_partner(residual, no_fall, diagonal, block[i], i)
         if steps == 0:
-            goal = max(_REDUCTION * gap, 0.9 * tol)
+            goal = max(reduction * gap, 0.9 * tol)
         if not gap >= goal or j >= size or no_fall[j] != 0:
             break
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
@@ -282,23 +302,20 @@ def _curvature(first: float, second: float, between: float) -> float:
 def add_rows(view: RowView, rows: Indices, weights: Floats, sums: Floats) -> None:
     """sums += Σ weight · kernel row, strictly in order, so that batches do not change a bit."""
     values, slots, _, runs = view
-    whole = len(rows) - len(rows) % 4
-    for k in range(0, whole, 4):  # Four streams at once keep the memory busy.
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for run in range(len(runs)):
-            start, stop = runs[run, 0], runs[run, 1]
-            a, b = values[slots[rows[k]], start:stop], values[slots[rows[k + 1]], start:stop]
-            c, d = values[slots[rows[k + 2]], start:stop], values[slots[rows[k + 3]], start:stop]
-            out = sums[start:stop]
+    r, w = np.empty(_STREAMS, np.intp), np.empty(_STREAMS)
+    for first in range(0, len(rows), _STREAMS):
+        for k in range(_STREAMS):  # The last group is filled up with weights of 0.
+            real = first + k < len(rows)
+            r[k], w[k] = (slots[rows[first + k]], weights[first + k]) if real else (r[0], 0.0)
+        wa, wb, wc, wd, we, wf, wg, wh = w
+        for start, stop in runs:
+            out, span = sums[start:stop], slice(start, stop)
+            a, b, c = values[r[0], span], values[r[1], span], values[r[2], span]
+            d, e, f = values[r[3], span], values[r[4], span], values[r[5], span]
+            g, h = values[r[6], span], values[r[7], span]
             for j in range(len(out)):
-                out[j] = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
-    for k in range(whole, len(rows)):
-        weight = weights[k]
-        for run in range(len(runs)):
-            start, stop = runs[run, 0], runs[run, 1]
-            a, out = values[slots[rows[k]], start:stop], sums[start:stop]
-            for j in range(len(out)):
-                out[j] += weight * a[j]
+                half = out[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+                out[j] = half + we * e[j] + wf * f[j] + wg * g[j] + wh * h[j]
 
 
 @compiled
