@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Perceptro
 from sklearn.neighbors import KNeighborsClassifier
 
 from dualform import workers
-from dualform.complexity import Majority, learners, run, sample_complexity
+from dualform.complexity import Majority, learners, plan, run, sample_complexity
 from dualform.complexity.estimation import Search, estimate, read_crossing
 from dualform.complexity.growth import fit_growth
 from dualform.complexity.problems import as_problem
@@ -168,6 +168,13 @@ def test_a_problem_that_cannot_be_learnt_ends_with_a_warning():
     assert "≥ 10,001" in str(found)
 
 
+def test_a_search_gives_up_before_it_outgrows_memory(monkeypatch):
+    monkeypatch.setattr(plan, "free_memory", lambda: 100_000)
+    with pytest.warns(DualformWarning, match="limit on examples"):
+        found = sample_complexity("perceptron", 6, problem=lambda X: X[:, 0] * X[:, 1], n_jobs=1)
+    assert 100 < only_point(found).low < 1000
+
+
 def test_a_search_stops_at_its_limits_of_trials_and_time():
     experiment = Experiment(learners.Incremental("perceptron"), as_problem(None), 50, 0)
     search = Search(0.1, 0.001, 100, 1000, min_trials=32, max_trials=40)
@@ -196,6 +203,7 @@ def test_a_long_trial_notices_an_interruption(monkeypatch):
         ({"learners": "least-squares", "dims": 10**5}, r"about [\d,.]+ (days|years) and .* GB"),
         ({"dims": 100, "simulate_up_to": 100}, r"10\^17 examples .* years"),
         ({"dims": 40, "simulate_up_to": 40}, r"would take about .* 1nn at n = 40"),
+        ({"dims": 5001, "simulate_up_to": 5001, "problem": Majority(5001)}, "needs more than"),
         ({"dims": 20_000}, "more than 3,19. digits"),
         ({"precision": 0.001, "time_limit": 1}, "time limit is 1 second"),
         ({"dims": "1-999999999999"}, "at most 10,000 dimensions"),

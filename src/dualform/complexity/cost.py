@@ -11,7 +11,7 @@ from dualform.complexity.names import LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINN
 from dualform.complexity.simulation import Experiment
 from dualform.complexity.theory import least_squares_slope
 
-NEIGHBOUR_EXAMPLE_SECONDS = 4e-4  # For one more example in every trial of a search.
+NEIGHBOUR_SECONDS = 4e-4  # For one more example in every trial of a 1-NN search.
 _PRODUCT_SECONDS = 0.15e-9  # One multiplication and addition in a vectorised loop.
 _SEARCH_FACTOR = 2  # A search also visits sizes past the answer.
 _FEWEST_FITS = 6  # Sizes at which each trial fits a classifier of the user's.

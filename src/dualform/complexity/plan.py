@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,7 +57,17 @@ def make_plan(request: Request, n_jobs: int | None) -> Plan:
     seconds = sum(task.cost.seconds for task in tasks) / min(threads, Workers().count)
     if seconds > request.time_limit or largest.cost.memory > free:
         raise InputError(_refusal(request, tasks, seconds, largest.cost.memory, free))
-    return Plan(request, tasks, threads, seconds)
+    return Plan(request, [_within(task, free / threads) for task in tasks], threads, seconds)
+
+
+def _within(task: Task, memory: float) -> Task:
+    """A search that never reaches the target must give up before its samples outgrow memory."""
+    if task.search is None:
+        return task
+    most, target = task.search.max_examples, task.search.target
+    while most > 1 and cost.simulation_cost(task.experiment, most / 1.5, 1, target).memory > memory:
+        most = most * 9 // 10
+    return replace(task, search=replace(task.search, max_examples=most))
 
 
 def _task(request: Request, learner: Learner, n: int, fit_seconds: float) -> Task:
@@ -119,10 +129,13 @@ def _neighbour_examples(request: Request, n: int) -> float | None:
 def _hopeless_simulation(request: Request, first_hopeless: int) -> str:
     n = max(n for n in request.dims if n <= (request.simulate_up_to or first_hopeless))
     target, k = float(request.target), request.problem.k or 1
-    log_m = NeighbourFormula(n, k).log_complexity(target)
+    quick = cost.formula_seconds(n, k) < cost.formula_seconds(n, 1) + 0.5
+    # A large majority's formula is slow, and the first coordinate needs fewer examples.
+    log_m = NeighbourFormula(n, k if quick else 1).log_complexity(target)
+    about = "about" if quick else "more than"
     return (
-        f"Simulating 1-NN at n = {n:,} needs about 10^{log_m / math.log(10):.0f} examples in each "
-        f"trial, and about {cost.in_words(log_m + math.log(cost.NEIGHBOUR_EXAMPLE_SECONDS))}. "
+        f"Simulating 1-NN at n = {n:,} needs {about} 10^{log_m / math.log(10):.0f} examples in "
+        f"each trial, and {about} {cost.in_words(log_m + math.log(cost.NEIGHBOUR_SECONDS))}. "
         "Lower --simulate-up-to: the formula gives the exact answer for the larger dimensions."
     )
 
@@ -155,6 +168,8 @@ def _refusal(request: Request, tasks: list[Task], seconds: float, memory: float,
     else:
         limit = f"the time limit is {cost.in_words(math.log(request.time_limit))}"
         remedy = ", loosen --precision, or raise --time-limit."
+    if dearest.learner.name == NEIGHBOUR and dearest.n <= (request.simulate_up_to or 0):
+        remedy += " Or lower --simulate-up-to, and leave 1-NN to its formula."
     return (
         f"This request would take about {cost.in_words(math.log(seconds))} and "
         f"{format_size(max(memory, 2**20))} of memory a thread, but {limit}. The dearest point is "
