@@ -132,9 +132,10 @@ def _require_enough_rows(name: str, classes: NDArray[Any], sizes: Indices, folds
     if (small := np.flatnonzero(sizes < folds)).size:
         first, *others = (label_text(label) for label in classes[small])
         also = f" So do {listed(others)}." if others else ""
+        lower = f", or give --folds {sizes.min()}" if sizes.min() > 1 else ""
         raise InputError(
             f"{name}: the class {quoted(first)} has {counted(int(sizes[small[0]]), 'row')}, fewer "
-            f"than the {folds} folds.{also} Lower --folds, or merge or remove such classes."
+            f"than the {folds} folds.{also} Merge or remove such classes{lower}."
         )
 
 

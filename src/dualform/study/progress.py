@@ -9,6 +9,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+_SECONDS_TO_TIME = 2
 _SECONDS_BETWEEN_LINES = 15  # In a log, where no bar can be redrawn.
 
 
@@ -33,14 +34,19 @@ def progress_of(plan: str, total: int, shown: bool) -> Iterator[Callable[[int], 
     )
     task, lock = bar.add_task("", total=total), threading.Lock()
     started = last_line = time.monotonic()
-    done = 0
+    done = untimed = 0
 
     def advance(fits: int) -> None:
-        nonlocal done, last_line
+        nonlocal done, untimed, started, last_line
         with lock:
             done, now = done + fits, time.monotonic()
-            # From the mean pace so far: the pace of one kernel says little about the next.
-            left = f"about {timedelta(seconds=round((now - started) * (total - done) / done))} left"
+            if not untimed:  # The first fit may have waited for the compiler.
+                untimed, started = done, now
+            left = "timing them"
+            if now - started >= _SECONDS_TO_TIME:
+                # From the mean pace so far: the pace of one kernel says little about the next.
+                seconds = (now - started) * (total - done) / (done - untimed)
+                left = f"about {timedelta(seconds=round(seconds))} left"
             bar.update(task, completed=done, description=left)
             if not is_live and now - last_line >= _SECONDS_BETWEEN_LINES:
                 console.print(f"{done:,} of {total:,} fits, {left}")
