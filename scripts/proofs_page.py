@@ -1,4 +1,4 @@
-"""Make docs/complexity-proofs.md from the proofs in the lab's report. Needs Pandoc 3.2 or later."""
+"""Make docs/complexity-proofs.md from the proofs in the lab's report. Needs a recent Pandoc."""
 
 import hashlib
 import re

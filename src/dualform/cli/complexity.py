@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from dualform.cli.options import Force, Jobs, Seed
+from dualform.cli.report import write_or_explain
 
 
 def complexity(
@@ -99,6 +100,4 @@ def complexity(
     result.save(out, force)
     typer.echo(f"{result}\n\nResults: {out / 'summary.json'}")
     if not no_report:
-        from dualform.report.complexity import write_report
-
-        typer.echo(f"Report: {' and '.join(map(str, write_report(out)))}")
+        write_or_explain(out)
