@@ -69,16 +69,16 @@ class Solver:
         lower, upper = np.minimum(limits, 0.0), np.maximum(limits, 0.0)
         carried = np.zeros(len(costs), np.bool_), np.array([self._patience])
         dual = loops.Dual(self._beta, lower, upper, self._residual, self._rows.diagonal, *carried)
-        steps, status = 0, loops.PAUSED
+        steps, status, pending = 0, loops.PAUSED, np.empty(loops.CAPACITY, np.intp)
         while status == loops.PAUSED:
             check_cancelled()
-            status, taken, chosen, reduction = loops.run_rounds(
-                dual, self._rows.view, tol, max_steps - steps, _WORK_PER_CALL
+            status, taken, size, reduction = loops.run_rounds(
+                dual, self._rows.view, pending, tol, max_steps - steps, _WORK_PER_CALL
             )
             steps += taken
             if status == loops.ROWS_MISSING:
                 status, taken = self._round_on_demand(
-                    dual, chosen, reduction, tol, max_steps - steps
+                    dual, pending[:size], reduction, tol, max_steps - steps
                 )
                 steps += taken
             elif steps >= max_steps:
@@ -93,9 +93,12 @@ class Solver:
     ) -> tuple[int, int]:
         """Whole kernel rows are made only for those of the working set that move."""
         block = loops.read_block(self._rows.view, chosen, self._rows.among_missing(chosen))
-        steps, moved, changes = loops.optimise(dual, chosen, block, reduction, tol, steps_left)
-        self._residual -= self._times_kernel(moved, changes)
-        return loops.PAUSED if len(moved) else loops.STALLED, steps
+        moved, changes = np.empty_like(chosen), np.empty(len(chosen))
+        steps, count = loops.optimise(
+            dual, chosen, block, reduction, tol, steps_left, moved, changes
+        )
+        self._residual -= self._times_kernel(moved[:count], changes[:count])
+        return loops.PAUSED if count else loops.STALLED, steps
 
     def _times_kernel(self, rows: Indices, weights: Floats) -> Floats:
         view = self._rows.view

@@ -1,6 +1,7 @@
 """The compiled parts of SMO: choosing a working set, solving on it, and updating every row.
 
-The problem and its symbols are stated in `smo`.
+The problem and its symbols are stated in `smo`. Functions that Python calls return no array
+inside a tuple: while building one, Numba turns a pending Ctrl-C into a SystemError.
 """
 
 from typing import NamedTuple
@@ -14,14 +15,14 @@ from dualform.kernels.tables import Floats, Indices
 
 CONVERGED, STALLED, PAUSED, ROWS_MISSING = range(4)
 
-_CAPACITY = 1024  # The largest working set.
+CAPACITY = 1024  # The largest working set.
 _FEWEST_NEWCOMERS = 48
 _FREE_PER_NEWCOMER = 5
 _STAYS = -(2**31)  # The key of a row that keeps its place. It is its own negative.
 _STREAMS = 8  # Rows read side by side, which keeps the memory busy.
 _LANES = 16  # Working sets are padded to whole vectors.
 _STAGGER = 8  # Rows of a block that lay a power of two apart would evict each other.
-_PLACE = _CAPACITY - 1  # The low bits of a key hold a place in the working set.
+_PLACE = CAPACITY - 1  # The low bits of a key hold a place in the working set.
 # A round ends when its gap has shrunk by a factor. Accuracy is wasted while rows are left out,
 # so the factor is for a set without some free rows, without some violators, and with them all.
 _ROUGH, _FAIR, _FINE = 0.3, 0.1, 0.001
@@ -48,33 +49,40 @@ class Dual(NamedTuple):
 
 @compiled
 def run_rounds(
-    dual: Dual, view: RowView, tol: float, steps_left: int, work: int
-) -> tuple[int, int, Indices, float]:
+    dual: Dual, view: RowView, pending: Indices, tol: float, steps_left: int, work: int
+) -> tuple[int, int, int, float]:
     """Run rounds while their rows are in view, for about `work` operations.
 
-    Returns why it stopped, the steps taken, and the next round if its rows are missing.
+    Returns why it stopped and the steps taken. If rows are missing, it also returns the size and
+    the reduction of the next working set, which is left in `pending`.
     """
-    steps, sums, nothing = 0, np.empty(view.values.shape[1]), np.empty(0, np.intp)
+    steps, sums = 0, np.empty(view.values.shape[1])
+    moved, changes = np.empty(CAPACITY, np.intp), np.empty(CAPACITY)
     while True:
         top, bottom = extremes(dual)
         if not top - bottom >= tol:
-            return CONVERGED, steps, nothing, 0.0
+            return CONVERGED, steps, 0, 0.0
         if work <= 0 or steps >= steps_left:
-            return PAUSED, steps, nothing, 0.0
-        chosen, reduction = choose_working_set(dual, top, bottom)
-        if view.slots[chosen].min() < 0:
-            return ROWS_MISSING, steps, chosen, reduction
+            return PAUSED, steps, 0, 0.0
+        chosen, reduction = _choose_working_set(dual, top, bottom)
+        for row in chosen:
+            if view.slots[row] < 0:
+                for place in range(len(chosen)):
+                    pending[place] = chosen[place]
+                return ROWS_MISSING, steps, len(chosen), reduction
         block = read_block(view, chosen, np.empty((0, 0)))
-        taken, moved, changes = optimise(dual, chosen, block, reduction, tol, steps_left - steps)
+        taken, count = optimise(
+            dual, chosen, block, reduction, tol, steps_left - steps, moved, changes
+        )
         steps += taken
-        if len(moved) == 0:
-            return STALLED, steps, nothing, 0.0
+        if count == 0:
+            return STALLED, steps, 0, 0.0
         for start, stop in view.runs:
             sums[start:stop] = 0.0
-        add_rows(view, moved, changes, sums)
+        add_rows(view, moved[:count], changes[:count], sums)
         for row in range(len(dual.residual)):
             dual.residual[row] -= sums[np.uintp(view.columns[row])]
-        work -= taken * len(chosen) + (len(moved) + 32) * len(sums)
+        work -= taken * len(chosen) + (count + 32) * len(sums)
 
 
 @compiled
@@ -105,7 +113,7 @@ def intercept(dual: Dual) -> tuple[float, int]:
 
 
 @compiled
-def choose_working_set(dual: Dual, top: float, bottom: float) -> tuple[Indices, float]:
+def _choose_working_set(dual: Dual, top: float, bottom: float) -> tuple[Indices, float]:
     """The free rows, and the worst violators on either side of the intercept.
 
     Rows that rest at a bound and violate nothing are left out, which is SMO's shrinking. Free
@@ -122,8 +130,8 @@ def choose_working_set(dual: Dual, top: float, bottom: float) -> tuple[Indices, 
     margin = (top - bottom) / 1024  # Keeps the two worst rows on their own sides.
     level = min(max(level, bottom + margin), top - margin)
     # Long rows are made most quickly in large batches, and beside them a block costs little.
-    places = min(max(size // 24, _FEWEST_NEWCOMERS), _CAPACITY // 2)
-    keeps_free = n_free <= min(_FREE_PER_NEWCOMER * places, _CAPACITY - places)
+    places = min(max(size // 24, _FEWEST_NEWCOMERS), CAPACITY // 2)
+    keeps_free = n_free <= min(_FREE_PER_NEWCOMER * places, CAPACITY - places)
     dual.patience[0] -= 1
     carries = dual.patience[0] < 0
     # A key has the sign of the way that β should go, and grows with the violation.
@@ -140,7 +148,7 @@ def choose_working_set(dual: Dual, top: float, bottom: float) -> tuple[Indices, 
     to_rise = min(n_rising, max(places // 2, places - n_falling))
     high, rising_ties = _threshold(keys, 1, to_rise)
     low, falling_ties = _threshold(keys, -1, min(n_falling, places - to_rise))
-    newcomers, staying = np.empty((2, _CAPACITY), np.intp)
+    newcomers, staying = np.empty((2, CAPACITY), np.intp)
     n_newcomers = n_staying = 0
     for row in range(size):
         key = keys[row]
@@ -186,11 +194,19 @@ def _count_above(keys: NDArray[np.int32], sign: int, value: int) -> int:
 
 @compiled
 def optimise(
-    dual: Dual, chosen: Indices, block: Floats, reduction: float, tol: float, steps_left: int
-) -> tuple[int, Indices, Floats]:
+    dual: Dual,
+    chosen: Indices,
+    block: Floats,
+    reduction: float,
+    tol: float,
+    steps_left: int,
+    moved: Indices,
+    changes: Floats,
+) -> tuple[int, int]:
     """SMO on the chosen rows, whose kernel values are in `block`.
 
-    Writes their β, but not their residuals. Returns the steps, the rows that moved, and how far.
+    Writes their β but not their residuals, and lists the rows that moved and how far. Returns the
+    number of steps and the length of that list.
     """
     size, width = len(chosen), block.shape[1] - _STAGGER
     beta, lower, upper = dual.beta[chosen], dual.lower[chosen], dual.upper[chosen]
@@ -223,12 +239,12 @@ def optimise(
         i = _step_and_lead(residual, no_rise, step, block[i], block[j])
         steps += 1
 
-    moved, changes, count = np.empty(size, np.intp), np.empty(size), 0
+    count = 0
     for a in range(size):
         moved[count], changes[count] = chosen[a], beta[a] - dual.beta[chosen[a]]
         count += changes[count] != 0
         dual.beta[chosen[a]] = beta[a]
-    return steps, moved[:count], changes[:count]
+    return steps, count
 
 
 @compiled

@@ -1,0 +1,152 @@
+"""The solver behind SVC: optimality, budgets, warm starts and interruption."""
+
+import signal
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference.svm import assert_optimal
+from sklearn.datasets import load_digits
+
+from dualform import SVC
+from dualform.gram.matrix import Gram
+from dualform.gram.rows import KernelRows
+from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
+from dualform.kernels.tables import Rows
+from dualform.learners import smo_loops
+from dualform.learners.base import Problem
+from dualform.learners.smo import Solver
+from dualform.workers import Workers
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+DIGITS = load_digits(return_X_y=True)
+KERNELS = [Linear(), Polynomial(2, 0.2, 1), Gaussian(0.1), Gaussian(3), Laplace(0.5)]
+seeds = st.integers(0, 2**32 - 1)
+
+
+def blobs(seed, size, n_classes):
+    """Rounded, so that rows repeat, also with different labels."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(size) % n_classes
+    return (random.normal(size=(n_classes, 4))[y] + random.normal(size=(size, 4))).round(), y
+
+
+@given(
+    seeds,
+    st.sampled_from([5, 40, 150, 700]),
+    st.integers(2, 5),
+    st.sampled_from(KERNELS),
+    st.sampled_from([0.01, 1, 30]),
+    st.sampled_from(["ovo", "ovr"]),
+    st.sampled_from([None, 0.1]),
+    st.sampled_from([1e-3, 1e-6]),
+)
+def test_solutions_are_optimal(seed, size, n_classes, kernel, C, multiclass, cache_size, tol):
+    X, y = blobs(seed, size, n_classes)
+    weights = np.random.default_rng(seed).choice([0.5, 1, 2], size)
+    model = SVC(kernel=kernel, C=C, multiclass=multiclass, cache_size=cache_size, tol=tol)
+    assert_optimal(model.fit(X, y, weights), kernel(X), y, C * weights, 1.01 * tol)
+
+
+@pytest.mark.parametrize("gamma", [1e-3, 4e-3, 100], ids=["wide", "narrow", "identity"])
+@pytest.mark.parametrize("C", [0.9, np.inf])
+def test_solutions_with_many_free_rows_are_optimal(gamma, C):
+    X, y = DIGITS[0], DIGITS[1] % 5
+    assert_optimal(SVC(gamma=gamma, C=C).fit(X, y), Gaussian(gamma)(X), y, C, 1.01e-3)
+
+
+def test_an_indefinite_matrix_reaches_a_stationary_point():
+    X, y = blobs(0, 200, 2)
+    K = np.tanh(X @ X.T / 4 - 1)
+    assert_optimal(SVC(kernel="precomputed").fit(K, y), K, y, 1, 1.01e-3)
+
+
+@pytest.mark.parametrize("kernel", [Linear(), Polynomial(3), Gaussian(1e-3), Gaussian(4e-3)])
+@pytest.mark.parametrize(("multiclass", "n_classes"), [("ovo", 2), ("ovo", 5), ("ovr", 3)])
+def test_the_budget_does_not_change_a_bit_on_integer_data(kernel, multiclass, n_classes):
+    X, y = DIGITS[0][:600], DIGITS[1][:600] % n_classes
+    held, *others = (
+        SVC(kernel=kernel, C=0.01 if kernel == Linear() else 10, multiclass=multiclass)
+        .set_params(cache_size=size)
+        .fit(X, y)
+        for size in (None, 1, 1e-3)
+    )
+    for model in others:
+        for name in ("support_", "dual_coef_", "intercept_", "n_iter_"):
+            assert np.array_equal(getattr(model, name), getattr(held, name))
+
+
+def test_the_budget_bounds_the_memory():
+    X, y = blobs(0, 4000, 2)  # The whole matrix would take 122 MB.
+    SVC(cache_size=1e-3).fit(X[:100], y[:100])
+    tracemalloc.start()
+    SVC(cache_size=4).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * 2**20
+
+
+def digits_problem(layout, rows):
+    X, y = DIGITS
+    gram = Gram(Gaussian(1e-3), Rows(X[layout]), Workers(1), 2**30)
+    return Problem(gram, np.argsort(layout)[rows], y[rows], np.arange(10))
+
+
+def test_a_fit_on_a_shared_matrix_equals_a_fit_on_its_own_rows():
+    X, y = DIGITS
+    random = np.random.default_rng(0)
+    layout, rows = random.permutation(900), random.permutation(900)[:600]
+    model = SVC(gamma=1e-3, C=10)
+    (outcome,) = model._try_grid([model], digits_problem(layout, rows), np.argsort(layout))
+    expected = model.fit(X[rows], y[rows]).decision_function(X[:900])
+    np.testing.assert_allclose(outcome.confidences, expected, atol=1e-12)
+    assert outcome.counts["iterations"] == model.n_iter_.sum()
+
+
+def test_warm_starts_reach_the_cold_solutions_in_fewer_steps():
+    rows = np.arange(600)
+    problem = digits_problem(rows, rows)
+    variants = [SVC(C=C, tol=1e-7) for C in (10, 0.1, np.inf, 1, 10)]
+    warm = variants[0]._try_grid(variants, problem, rows)
+    cold = [variant._try_grid([variant], problem, rows)[0] for variant in variants]
+    for one, other in zip(warm, cold, strict=True):
+        np.testing.assert_allclose(one.confidences, other.confidences, atol=1e-5)
+    assert warm[2].counts["iterations"] < cold[2].counts["iterations"] / 2
+
+
+def test_small_working_sets_do_not_undo_each_other(monkeypatch):
+    X, y = DIGITS[0], np.random.default_rng(0).choice([-1.0, 1.0], len(DIGITS[1]))
+    rounds, run_rounds = [], smo_loops.run_rounds
+    monkeypatch.setattr(
+        smo_loops, "run_rounds", lambda *a: rounds.append(1) or run_rounds(*a[:-1], 1)
+    )
+    gram = Gram(Gaussian(1e-3), Rows(X), Workers(1), 2**30)
+    gram.hold()
+    machine = Solver(KernelRows(gram, np.arange(len(y))), y).solve(np.full(len(y), 10.0), 1e-3, -1)
+    assert machine.converged
+    assert machine.steps > 20 * len(rounds)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4], ids=["own thread", "worker threads"])
+def test_ctrl_c_ends_a_hopeless_fit(n_classes):
+    SVC().fit(*blobs(0, 20, 3))  # Fills the disk cache of compiled code.
+    script = f"""
+import os, signal, threading, time, numpy as np
+from dualform import SVC
+signal.signal(signal.SIGINT, signal.default_int_handler)
+X, y = np.random.default_rng(0).normal(size=(1500, 20)), np.arange(1500) % {n_classes}
+SVC().fit(X, y)
+threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+started = time.process_time()
+try:
+    SVC(kernel="linear", C=np.inf, max_iter=10**15, n_jobs=2).fit(X, y)
+finally:
+    print(time.process_time() - started)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert ended.returncode == -signal.SIGINT
+    assert float(ended.stdout) < 4
