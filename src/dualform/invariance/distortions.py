@@ -15,6 +15,7 @@ from dualform.invariance.pixels import Shape, backgrounds, image_blocks
 from dualform.kernels.tables import Floats, Table
 
 Distortion: TypeAlias = Callable[[Floats], Floats]
+MOST_COPIES = 8
 
 
 def distortions_of(shape: Shape, shift: float, rotation: float, thickness: int) -> list[Distortion]:

@@ -91,9 +91,11 @@ def _blurred(ink: Floats, deviation: float) -> Floats:
     for y in range(height):
         line[:] = 0.0
         for tap in range(len(taps)):
-            _add_multiple(ink[y], taps[tap], line[tap + 1 :])
+            for x in range(width):
+                line[np.uintp(x + tap + 1)] += taps[tap] * ink[y, x]  # Unsigned, to vectorise.
         for tap in range(len(taps)):
-            _add_multiple(line, taps[tap], canvas[y + tap + 1])
+            for x in range(len(line)):
+                canvas[y + tap + 1, x] += taps[tap] * line[x]
     return canvas
 
 
@@ -115,6 +117,7 @@ def _pool(canvas: Floats, down: Floats, across: Floats, out: Floats) -> None:
     Direction d points d · 45° from rightwards, turning downwards.
     """
     line = np.empty(out.shape[1:])
+    flat_line, flat_out = line.reshape(-1), out.reshape(len(out), -1)
     for y in range(len(down)):
         line[:] = 0.0
         for x in range(len(across)):
@@ -132,10 +135,6 @@ def _pool(canvas: Floats, down: Floats, across: Floats, out: Floats) -> None:
                 line[axis, cell] += along_axis * across[x, cell]
                 line[diagonal, cell] += along_diagonal * across[x, cell]
         for cell in range(down.shape[1]):
-            _add_multiple(line.reshape(-1), down[y, cell], out[cell].reshape(-1))
-
-
-@compiled
-def _add_multiple(source: Floats, factor: float, target: Floats) -> None:
-    for place in range(len(source)):
-        target[place] += factor * source[place]
+            weight = down[y, cell]
+            for place in range(len(flat_line)):
+                flat_out[cell, place] += weight * flat_line[place]

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from dualform.errors import InputError
 from dualform.kernels.tables import Floats, Table
-from dualform.workers import spans
+from dualform.workers import check_cancelled, spans
 
 Shape: TypeAlias = tuple[int, int]
 _PIXELS_AT_ONCE = 2**18
@@ -41,6 +41,7 @@ def checked_shape(image_shape: Any, columns: int) -> Shape:
 def image_blocks(table: Table, shape: Shape) -> Iterator[tuple[slice, Floats]]:
     """A few rows at a time, as dense images [image, line, column]."""
     for part in spans(table.shape[0], max(1, _PIXELS_AT_ONCE // table.shape[1])):
+        check_cancelled()
         block = table[part].toarray() if sparse.issparse(table) else table[part]
         yield part, np.ascontiguousarray(block).reshape(-1, *shape)
 

@@ -14,7 +14,7 @@ from dualform.kernels.tables import Indices, Rows, as_table
 from dualform.learners.base import KernelClassifier
 from dualform.memory import format_size
 from dualform.study.design import Design
-from dualform.study.fits import Fit, View
+from dualform.study.fits import Fit, View, fits_at_once
 from dualform.study.methods import require_memory
 from dualform.study.records import Arrays, Recorder
 from dualform.study.splits import TEST
@@ -134,14 +134,32 @@ class _Bench:
             seconds = (time.perf_counter() - started) / len(kernels[kernel])
             for team in _grouped(kernels[kernel], lambda fit: fit.unit.key[:3]).values():
                 self._work_on_gram(view, gram, team, seconds, recorder)
-        # One at a time: some of scikit-learn's solvers share a random generator between threads.
-        for fit in (fit for fit in fits if not fit.reads_gram):
+        others = (fit for fit in fits if not fit.reads_gram)
+        for team in _grouped(others, lambda fit: fit.unit.method).values():
+            self._store = None
+            self._refit(view, team, recorder)
+
+    def _refit(self, view: View, fits: Sequence[Fit], recorder: Recorder) -> None:
+        room = min(
+            fits_at_once(unit.variants[0], fits[0].design, self._budget)
+            for unit in {fit.unit for fit in fits}
+        )
+        abreast = min(self._workers.count, len(fits), room)
+        threads, budget = self._workers.count // abreast, self._budget // abreast
+
+        def run(fit: Fit) -> None:
             check_cancelled()
-            self._store, started = None, time.perf_counter()
+            started = time.perf_counter()
             with fit.named_in_errors():
-                known, answers = fit.by_refitting(view, self._workers.count, self._budget)
+                known, answers = fit.by_refitting(view, threads, budget)
             spent = {"seconds": time.perf_counter() - started, "shared_seconds": 0.0}
             recorder.add(fit.unit, fit.fold, known, answers, spent)
+
+        if abreast > 1:
+            Workers(abreast).map(run, fits)
+        else:  # Outside `map`, an estimator from elsewhere keeps its BLAS threads.
+            for fit in fits:
+                run(fit)
 
     def _store_for(self, view: View, fits: Sequence[Fit]) -> GramStore:
         reserved = _reserved_bytes({fit.unit for fit in fits}, view.table.shape[0])

@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from dualform.errors import InputError
 from dualform.gram.matrix import Gram
+from dualform.invariance.distortions import MOST_COPIES
+from dualform.invariance.gradients import GradientFeatures
+from dualform.invariance.virtual import VirtualSupportVectors
 from dualform.kernels.tables import Floats, Indices, Table
 from dualform.learners.base import Problem
 from dualform.memory import MEGABYTE
@@ -21,6 +25,8 @@ from dualform.study.images import pixel_preparation, takes_pixels
 from dualform.study.records import Answer
 from dualform.study.splits import learner_seed
 from dualform.study.units import Unit, reads_gram
+
+_TABLES_PER_FIT = 2  # A learner may hold a sorted copy.
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,23 @@ class Fit:
 
     def _seed(self) -> int:
         return learner_seed(self.design.settings.seed, self.unit.run, self.fold)
+
+
+def fits_at_once(estimator: Any, design: Design, budget: int) -> int:
+    """How many clones may be fitted side by side, which keeps the cores busier than one does.
+
+    Only one, if any part is from elsewhere: some of scikit-learn's solvers share a random
+    generator between threads, and their need of memory is unknown.
+    """
+    parts = [part for part in estimator.get_params().values() if hasattr(part, "fit")]
+    if type(estimator) is not VirtualSupportVectors or not all(
+        type(part) in (Pipeline, GradientFeatures) or reads_gram(part) for part in parts
+    ):
+        return 1
+    rows, columns = (1 + MOST_COPIES) * design.largest_fit, design.X.shape[1]
+    columns += sum(part._n_features_out for part in parts if type(part) is GradientFeatures)
+    reserved = sum(part._reserved_bytes(rows) for part in parts if reads_gram(part))
+    return max(1, budget // (_TABLES_PER_FIT * 8 * rows * columns + reserved))
 
 
 def _open_params(model: Any, seed: int, threads: int, budget: int) -> dict[str, Any]:
