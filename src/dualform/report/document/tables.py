@@ -31,7 +31,7 @@ class Spread:
     @property
     def text(self) -> str:
         parts = [self.mean] if self.std is None else [self.mean, self.std]
-        return " ± ".join(f"{part:z.{self.digits}f}".replace("-", "−") for part in parts)
+        return " ± ".join(f"{part:z,.{self.digits}f}".replace("-", "−") for part in parts)
 
 
 Cell = str | int | float | Number | Spread | None

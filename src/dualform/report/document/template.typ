@@ -3,6 +3,7 @@
 #let _content = json(bytes(sys.inputs.content))
 #let data = _content.data
 #let _accent = rgb("#0b5a8a")
+#let _raised = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".clusters()
 
 // Content for the web page, and the same for paper.
 #let _either(web, paper) = context if target() == "html" { web() } else { paper() }
@@ -32,7 +33,9 @@
 
 #let plot(name, caption) = {
   let (svg, width) = _content.figures.at(name)
-  let picture = image.with(bytes(svg), format: "svg", alt: _words([#caption]))
+  // Typst leaves < in an attribute as it is. Without it, every < in the page opens a tag of ours.
+  let alt = _words([#caption]).replace("<", "‹").replace(">", "›")
+  let picture = image.with(bytes(svg), format: "svg", alt: alt)
   // On a phone a figure of the usual width shrinks to fit, and a wider one scrolls.
   let class = if width > 380 { "scroll plot wide" } else { "scroll plot" }
   let body = _either(
@@ -141,7 +144,15 @@
     sticky: it.kind == table,
     align(left, text(size: 9.5pt)[*#it.supplement #it.counter.display(it.numbering).* #it.body]),
   )
+  show outline.entry: set text(size: 9.5pt)
+  show outline.entry: set block(above: 0.48em)
   show outline.entry.where(level: 1): set text(weight: "bold")
+  // The font's own raised digits are too small to tell 2⁻⁶ from 2⁻⁸.
+  show regex("[02]⁻?[" + _raised.slice(0, 10).join() + "]+"): power => {
+    let (base, ..exponent) = power.text.clusters()
+    let lowered = exponent.map(c => "0123456789−".clusters().at(_raised.position(r => r == c)))
+    [#base#super(typographic: false, size: 0.72em, baseline: -0.36em, lowered.join())]
+  }
   title()
   if subtitle != none { block(below: 1.4em, text(fill: luma(90), subtitle)) }
   lead

@@ -19,6 +19,12 @@ from dualform.report.document.text import printable
 
 _ROOT = Path(__file__).parent.parent
 _FORMATS = ("html", "pdf")
+_NAME = "[a-z0-9][a-z0-9-]{0,99}"
+_LISTING = ".report-files"
+_LISTING_HEAD = "# format 1: the files that the last report wrote"
+# A browser may break the line between a formula and the full stop after it.
+_PUNCTUATED_MATH = re.compile(rb"<math>(?:(?!</math>).)*</math>[.,;:)]+")
+_UNBROKEN = rb'<span class="unbroken">\g<0></span>'
 _FIGURE_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt)
 #set document(date: none)
 #image(bytes(sys.inputs.svg))"""
@@ -48,25 +54,38 @@ class Document:
     def write(self, source: Path, data: Mapping[str, Any]) -> list[Path]:
         """Compile `source`, which sees `data` as `data`. Return the HTML's and the PDF's paths.
 
-        No file is touched until everything has compiled.
+        No file is touched until everything has compiled. Then the figures and tables of the last
+        report that this one lacks are removed.
         """
         tables = {name: table.shown() for name, table in self._tables.items()}
         content = _plain({"data": data, "figures": self._figures, "tables": tables})
         inputs = {"content": json.dumps(content, ensure_ascii=False, allow_nan=False)}
         with available_fonts() as fonts:
             files = {f"report.{kind}": _compile(source, inputs, kind, fonts) for kind in _FORMATS}
+            files["report.html"] = _PUNCTUATED_MATH.sub(_UNBROKEN, files["report.html"])
             for name, figure in self._figures.items():
                 svg = figure["svg"]
                 files[f"figures/{name}.svg"] = svg.encode()
                 files[f"figures/{name}.pdf"] = _compile(_FIGURE_PAGE, {"svg": svg}, "pdf", fonts)
             warn_of_missing_glyphs(inputs["content"], fonts)
-        for name, body in files.items():
-            with atomic_write(self._path(name)) as file:
-                file.write(body)
+        tabled = [f"tables/{name}.{kind}" for name in self._tables for kind in ("csv", "tex")]
+        self._remove_all_but([*files, *tabled])
         for name, table in self._tables.items():
             write_csv(self._path(f"tables/{name}.csv"), table.csv_rows())
             write_text(self._path(f"tables/{name}.tex"), table.latex())
+        for name, body in files.items():
+            with atomic_write(self._path(name)) as file:
+                file.write(body)
         return [self.folder / f"report.{kind}" for kind in _FORMATS]
+
+    def _remove_all_but(self, names: list[str]) -> None:
+        """Only files on the last report's list go, so the user's own figures are safe."""
+        listing = self._path(_LISTING)
+        earlier = listing.read_text("ascii", "replace").split() if listing.is_file() else []
+        for name in set(earlier) - set(names):
+            if re.fullmatch(rf"(figures|tables)/{_NAME}\.(svg|pdf|csv|tex)", name):
+                (self.folder / name).unlink(missing_ok=True)
+        write_text(listing, "\n".join([_LISTING_HEAD, *names, ""]))
 
     def _path(self, name: str) -> Path:
         path = self.folder / name
@@ -75,7 +94,7 @@ class Document:
 
     def _check_name(self, name: str) -> None:
         """Names become file names and labels, so users' text has no place in them."""
-        if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,99}", name):
+        if not re.fullmatch(_NAME, name):
             raise ValueError(f"Name figures and tables with a-z, 0-9 and hyphens: {name!r}")
         if name in self._figures or name in self._tables:
             raise ValueError(f"The document already has a figure or table named {name!r}.")

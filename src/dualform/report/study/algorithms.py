@@ -1,10 +1,11 @@
 """Which definitions a study needs, and each method in their terms."""
 
 import math
+from itertools import combinations
 from typing import Any
 
 from dualform.report.study.context import Study
-from dualform.report.study.learners import KERNEL_TITLES, SCHEME_TITLES
+from dualform.report.study.learners import KERNEL_TITLES, SCHEME_TITLES, Learner
 from dualform.report.study.profiles import Profile, distinct
 from dualform.report.study.wording import joined, value_text
 from dualform.study.grids import is_number
@@ -20,7 +21,7 @@ _KERNEL_CLASSES = {
 
 def algorithms(study: Study) -> dict[str, Any]:
     known = [method for method in study.methods if method.learner]
-    learners = {method.learner.key: method.learner for method in known if method.learner}
+    learners = {learner.key: learner for method in known for learner in _needed(method)}
     objects = " ".join(value_text(kernel) for method in known for kernel in method.kernels)
     kernels = {kernel for method in known for kernel in method.named_kernels}
     kernels |= {kernel for name, kernel in _KERNEL_CLASSES.items() if f"{name}(" in objects}
@@ -33,7 +34,7 @@ def algorithms(study: Study) -> dict[str, Any]:
                 "key": key,
                 "methods": [method.name for method in study.using(learner)],
                 "values": {
-                    name: _values(study.using(learner), name)
+                    name: _values([m for m in known if learner in _needed(m)], name)
                     for name in (*learner.parameters, *learner.switches)
                 },
             }
@@ -53,6 +54,11 @@ def describe(method: Profile, classes: int) -> list[str]:
         return [*sentences, "There is one candidate, so nothing is chosen."]
     sentences.append(f"Grid: {_grid(method)}.")
     return [*sentences, _ties(method)]
+
+
+def _needed(method: Profile) -> list[Learner]:
+    learner = method.learner
+    return [each for each in (learner and learner.builds_on, learner) if each]
 
 
 def _values(methods: list[Profile], name: str) -> list[Any]:
@@ -106,21 +112,17 @@ def _grid(method: Profile) -> str:
 
 def _ties(method: Profile) -> str:
     """Read from the saved order, so that it stays true of the study that was run."""
-    order = [method.candidates[index] for index in method.definition["simplest_first"]]
-    names = list(method.axes)
-    if all(is_number(params.get(name)) for params in order for name in names):
-        signs = [1 if order[0][name] == min(method.axes[name]) else -1 for name in names]
-        keys = [
-            [sign * params[n] for sign, n in zip(signs, names, strict=True)] for params in order
-        ]
-        if keys == sorted(keys):
-            ends = [
-                f"the {'smallest' if sign > 0 else 'largest'} {method.symbol(name)}"
-                for sign, name in zip(signs, names, strict=True)
-            ]
-            return f"A tie in validation error goes to {', then '.join(ends)}."
-    if method.definition["simplest_first"] == list(range(len(order))):
-        return "A tie in validation error goes to the earliest candidate."
-    listed = "; ".join(method.assignments(params, names) for params in order[:_LISTED_VALUES])
-    rest = "; and so on, as in study.json" if len(order) > _LISTED_VALUES else ""
-    return f"A tie in validation error goes to the first of: {listed}{rest}."
+    order, cells = method.definition["simplest_first"], method.candidates
+    names = [name for name in method.axes if all(map(is_number, method.axes[name]))]
+    signs = {name: 1 if cells[order[0]][name] == min(method.axes[name]) else -1 for name in names}
+    for size in range(len(names), -1, -1):
+        for keys in combinations(names, size):
+            ranks = [[signs[key] * cell[key] for key in keys] for cell in cells]
+            if order == sorted(range(len(cells)), key=ranks.__getitem__):
+                ends = [
+                    f"the {'smallest' if signs[key] > 0 else 'largest'} {method.symbol(key)}"
+                    for key in keys
+                ]
+                ends += ["the earliest candidate"] * (size < len(method.axes))
+                return f"A tie in validation error goes to {', then '.join(ends)}."
+    return "A tie in validation error is settled by the order simplest_first in study.json."

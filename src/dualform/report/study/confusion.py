@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from dualform.report.document import FULL_WIDTH, GREY, WIDTH, Cell, Document, Spread
@@ -13,6 +12,7 @@ from dualform.report.study.wording import joined, quoted, share, shortened
 
 _DRAWN_WHOLE = 30
 _DRAWN_OF_MANY = 20
+_ROOMY = 12
 _LEADING = 3
 _SHADES = LinearSegmentedColormap.from_list("confusion", ["#ffffff", "#7db8dc", "#08426b"])
 
@@ -46,7 +46,7 @@ def leading_confusions(study: Study, method: Profile) -> list[str]:
     cells = [divmod(int(cell), len(mean)) for cell in order]
     names = [quoted(label) for label in study.classes]
     parts = [f"{names[a]} for {names[b]} ({_rate(method, a, b)})" for a, b in cells]
-    sentences = [f"As shares of the true class’s test rows, {method.name} takes {joined(parts)}."]
+    sentences = [f"{method.name} takes {joined(parts)}, as shares of the true class’s test rows."]
     if len(cells) == np.count_nonzero(mean):
         sentences += ["It makes no other kind of mistake."] * (len(mean) > 2 or len(cells) == 1)
         return sentences
@@ -67,11 +67,11 @@ def leading_confusions(study: Study, method: Profile) -> list[str]:
     return sentences
 
 
-def _cell(method: Profile, true: int, predicted: int, digits: int = 2) -> Spread | None:
+def _cell(method: Profile, true: int, predicted: int) -> Spread | None:
     mean, std = (float(part[true, predicted]) for part in method.results.confusion)
     if true == predicted or np.isnan(mean):
         return None
-    return Spread(mean, None if np.isnan(std) else std, digits)
+    return Spread(mean, None if np.isnan(std) else std)
 
 
 def _rate(method: Profile, true: int, predicted: int) -> str:
@@ -87,39 +87,41 @@ def _most_confused(mean: np.ndarray) -> np.ndarray:
 
 
 def _plot(document: Document, study: Study, method: Profile, drawn: np.ndarray) -> None:
-    count = len(drawn)
-    names = shortened([study.classes[c] for c in drawn], 16 if count <= 12 else 10)
-    margin = 0.3 + 0.072 * max(map(len, names))
-    width = min(WIDTH if count <= 10 else FULL_WIDTH, margin + 0.9 * count + 0.7)
-    cell = (width - margin - 0.65) / count
-    upright = 0.075 * max(map(len, names)) > cell
-    height = count * max(0.8 * cell, min(0.25, 1.15 * cell)) + (margin + 0.1 if upright else 0.5)
+    """Sizes are in inches. A crowded map has fewer digits, and its scale below it."""
+    count, crowded = len(drawn), len(drawn) > _ROOMY
+    names = shortened([study.classes[c] for c in drawn], 10 if crowded else 16)
+    label = 0.072 * max(map(len, names))
+    margins = label + (0.4 if crowded else 0.95)
+    width = min(WIDTH if count <= 10 else FULL_WIDTH, margins + 0.9 * count)
+    cell = (width - margins) / count
+    upright = label > cell
+    height = count * max(0.74 * cell, min(0.24, cell)) + 0.4 + (label if upright else 0.1)
     mean = method.results.confusion[0][np.ix_(drawn, drawn)]
     top = np.nanmax(mean)
-    with document.figure(f"confusion-{method.slug}", width, height) as figure:
+    with document.figure(f"confusion-{method.slug}", width, height + 0.5 * crowded) as figure:
         axes = figure.subplots()
         shown = np.ma.masked_where(np.eye(count, dtype=bool) | np.isnan(mean), mean)
-        edges = np.arange(count + 1) - 0.5
-        shades = _SHADES.with_extremes(bad="#e4e4e4")
-        mesh = axes.pcolormesh(
-            edges, edges, shown, cmap=shades, vmin=0, vmax=top, ec="#eeeeee", lw=0.3
-        )
+        edges, shades = np.arange(count + 1) - 0.5, _SHADES.with_extremes(bad="#e4e4e4")
+        mesh = axes.pcolormesh(edges, edges, shown, cmap=shades, vmin=0, ec="#eeeeee", lw=0.3)
+        size = min(9, 72 * cell / (2.8 if crowded else 3.95))
         for a, b in zip(*np.nonzero(np.nan_to_num(mean)), strict=True):
-            digits = 2 if count <= 12 and top < 10 else 1
-            if value := _cell(method, drawn[a], drawn[b], digits):
-                _write_cell(axes, b, a, value, min(9, 72 * cell / 3.7), value.mean > 0.6 * top)
-        size = min(8.5, 72 * cell / 2.1)
-        axes.set_xticks(range(count), names, rotation=90 * upright, size=size)
-        axes.set_yticks(range(count), names, size=size)
+            text = _cell_text(method, drawn[a], drawn[b], 2 if crowded else 3)
+            colour = "white" if mean[a, b] > 0.72 * top else "black"
+            axes.text(b, a, text, ha="center", va="center", size=size, c=colour, in_layout=False)
+        axes.set_xticks(range(count), names, rotation=90 * upright)
+        axes.set_yticks(range(count), names)
         axes.set(xlabel="Predicted class", ylabel="True class", ylim=(count - 0.5, -0.5))
         axes.grid(False)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        bar = figure.colorbar(mesh, label="% of the true class", aspect=height / 0.12, pad=0.02)
+        side, length = ("bottom", width) if crowded else ("right", height)
+        bar = figure.colorbar(mesh, location=side, aspect=length / 0.12, pad=0.02)
+        bar.set_label("% of the true class")
         bar.ax.spines["outline"].set_edgecolor(GREY)
 
 
-def _write_cell(axes: Axes, x: int, y: int, value: Spread, size: float, dark: bool) -> None:
-    text = value.text.replace(" ± ", "\n±")
-    colour = "white" if dark else "black"
-    axes.text(x, y, text, ha="center", va="center", size=size, color=colour, in_layout=False)
+def _cell_text(method: Profile, true: int, predicted: int, figures: int) -> str:
+    parts = [part[true, predicted] for part in method.results.confusion]
+    parts = [part for part in parts if not np.isnan(part)]
+    digits = max(0, figures - len(str(round(max(parts)))))
+    return "\n±".join(f"{part:.{digits}f}" for part in parts)

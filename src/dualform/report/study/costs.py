@@ -1,5 +1,6 @@
 """Discussions of cost: the algorithms side by side, and the perceptron's sum."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from dualform.data.dataset import counted
 from dualform.report.document import Cell, Document, Number
 from dualform.report.study.context import Study
-from dualform.report.study.findings import verdict
 from dualform.report.study.learners import NEIGHBOURS, PERCEPTRON
 from dualform.report.study.profiles import Profile
-from dualform.report.study.wording import duration, share, significant, spread
+from dualform.report.study.wording import duration, joined, share, significant, spread
 
 
 def add_costs(document: Document, study: Study) -> dict[str, Any]:
@@ -77,12 +77,30 @@ def add_representation(document: Document, study: Study) -> dict[str, Any] | Non
 
 
 def _by_algorithm(study: Study) -> list[str]:
-    """The best method of each algorithm against the next one's."""
     leaders: dict[str, Profile] = {}
     for method in study.ranked:
         leaders.setdefault(method.learner.key if method.learner else f"own {method.name}", method)
-    ranked = list(leaders.values())
-    return [verdict(study, ranked[place], ranked[place + 1]) for place in range(len(ranked) - 1)]
+    if len(leaders) < 2:
+        return []
+    standings = (
+        f"{m.learner.title} ({m.name}, {m.error:.2f}%)"
+        if m.learner
+        else f"{m.name} ({m.error:.2f}%)"
+        for m in leaders.values()
+    )
+    pairs = [study.comparison(*pair) for pair in combinations(leaders.values(), 2)]
+    clear = [f"{pair.better} over {pair.worse}" for pair in pairs if pair.is_clear]
+    if not clear:
+        tested = "There is no clear difference among these."
+    elif len(clear) == len(pairs):
+        tested = "The difference is clear." if len(pairs) == 1 else "Every difference is clear."
+    else:
+        tested = f"Among these, the lead is clear only for {joined(clear)}."
+    return [
+        f"From the lowest test error up, with each algorithm’s best method, the order is "
+        f"{joined(standings)}.",
+        tested,
+    ]
 
 
 def _grid_seconds(method: Profile) -> float:

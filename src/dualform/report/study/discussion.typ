@@ -23,7 +23,7 @@
 
   #let remarks = (
     "perceptron.max_iter": [
-      The limit $E$ is all that restrains the perceptron: too few epochs leave mistakes
+      The perceptron has no penalty, so the limit $E$ acts as one: too few epochs leave mistakes
       uncorrected, and many can fit noise. The order of the rows also shapes its model, and is not
       tuned either.
     ],
@@ -35,7 +35,8 @@
   )
   #for (key, remark) in remarks { if key in part.fixed [#remark ] }
   #if part.offset [
-    With $c_0 = 0$, the polynomial kernel has only the monomials of degree exactly $d$.
+    With $c_0 = 0$, the polynomial kernel has only the monomials of degree exactly $d$, and $gamma$
+    merely scales it.
   ]
 
   #if part.epochs != () [
@@ -93,6 +94,10 @@
     rows of run 0, the median squared distance between two different rows is #part.median. The
     grid is centred on #part.centre, the power of two whose product with that median lies in
     $[1, 2)$, and runs from #part.grid.at(0) to #part.grid.at(1).
+    #if data.resampled [
+      All runs share it, so the features of other runs' test rows, though not their labels, had this
+      small part in it.
+    ]
 
     A pilot sweep checks this range, from #part.swept.at(0) to #part.swept.at(1), on the folds of
     run 0 (#refer("pilot")). It used no test row of that run, and did not change the grid.
@@ -110,9 +115,7 @@
 
 #let part = data.costs
 #let learners = data.algorithms.learners.map(learner => learner.key)
-#if part.errors != () [
-  Taking the best method of each algorithm, in order of error: #rich(part.errors)
-]
+#rich(part.errors)
 
 #if learners != () [
   #refer("complexity") counts operations. Training is counted with the kernel values given. Their
@@ -125,6 +128,7 @@
     ..if learners.any(key => key not in ("neighbours", "ridge")) { ([$S$ rows kept],) },
     ..if "perceptron" in learners { ([$L$ classes], [$E$ epochs], [$U$ updates in all machines]) },
     ..if learners.any(key => key.starts-with("svm")) { ([$I$ solver steps in all machines],) },
+    ..if "svm-invariant" in learners { ([$V$ copies], [$G^2$ cells]) },
   )
   #tabulate(
     ([Algorithm], [Training], [Predicting one row]),

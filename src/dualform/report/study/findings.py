@@ -1,5 +1,6 @@
 """Which method won, by how much, and whether the difference is real."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from dualform.data.dataset import counted
 from dualform.report.document import COLOURS, Cell, Document, Number
 from dualform.report.study.context import Study
+from dualform.report.study.grids import runs_at_open_ends, solver_cautions
 from dualform.report.study.profiles import Profile
-from dualform.report.study.significance import LEVEL, Comparison
-from dualform.report.study.wording import fixed, joined, percent, points, shortened, spread
+from dualform.report.study.significance import LEVEL, Comparison, exact_interval
+from dualform.report.study.wording import fixed, joined, percent, points, shortened, some_of, spread
 
 _DOTTED_RUNS = 100
 _LISTED_RUNS = 50
@@ -24,7 +26,13 @@ def add_findings(document: Document, study: Study) -> dict[str, Any]:
             _plot_runs(document, study)
     return {
         "headline": headline(study),
-        "others": [*_against_baseline(study), *_balanced(study), *_cautions(study)],
+        "others": [
+            *_one_run(study),
+            *_twins(study),
+            *_against_baseline(study),
+            *_balanced(study),
+            *_cautions(study),
+        ],
         "pairs": len(study.comparisons),
         "clear": sum(pair.is_clear for pair in study.comparisons),
         "constant": [f"{c.better} and {c.worse}" for c in study.comparisons if c.constant],
@@ -44,11 +52,17 @@ def headline(study: Study) -> list[str]:
     if len(tied) > 1:
         sentences = [f"{joined(tied)} tie for the lowest test error, {best.error:.2f}%."]
     else:
-        verdict = "has the lowest test error," if close else "wins, with a test error of"
+        error, second = percent(best.errors), others[0]
+        lead = f"That is {points(pairs[0].lead)} below {second.name} ({percent(second.errors)})"
+        if study.runs > 1:
+            wins, losses = (best.errors < second.errors).sum(), (best.errors > second.errors).sum()
+            lead += f": lower in {some_of(wins, study.runs, 'run')}"
+            lead += f", and higher in {losses:,}" if losses else ""
         sentences = [
-            f"{best.name} {verdict} {percent(best.errors)}.",
-            f"That is {points(pairs[0].lead)} below {others[0].name}, at "
-            f"{percent(others[0].errors)}.",
+            f"{best.name} has the lowest test error, {error}, but is not a clear winner."
+            if close
+            else f"{best.name} wins, with a test error of {error}.",
+            f"{lead}.",
         ]
     if beaten:
         sentences.append(f"{best.name} is clearly better than {_with_evidence(beaten)}.")
@@ -86,15 +100,39 @@ def _p_cell(p: float, bold: bool = False) -> Number:
     return Number(p, f"< {LEVEL}" if p < LEVEL and text == f"{LEVEL:.3f}" else text, bold)
 
 
+def _one_run(study: Study) -> list[str]:
+    if study.runs > 1:
+        return []
+    best = study.ranked[0]
+    wrong = (best.results.held_out != study.labels)[study.is_test]
+    low, high = exact_interval(int(wrong.sum()), wrong.size)
+    return [
+        f"There is one run, in which {best.name} misses {wrong.sum():,} of "
+        f"{counted(wrong.size, 'test row')}. If rows are independent, the exact 95% interval for "
+        f"that model’s error is {low:.2f}% to {high:.2f}%."
+    ]
+
+
+def _twins(study: Study) -> list[str]:
+    by_predictions = defaultdict(list)
+    for method in study.methods:
+        by_predictions[method.results.held_out[study.is_test].tobytes()].append(method.name)
+    return [
+        f"{joined(names)} make the same prediction for every test row."
+        for names in by_predictions.values()
+        if len(names) > 1
+    ]
+
+
 def _against_baseline(study: Study) -> list[str]:
     errors = [
         100 * np.mean(study.labels[is_test] != np.bincount(study.labels[~is_test]).argmax())
         for is_test in study.is_test
     ]
-    sentence = f"Always predicting the commonest training class gives {percent(errors)}."
+    sentence = f"Always predicting the commonest training class has an error of {percent(errors)}."
     failed = [m.name for m in study.ranked if m.error >= round(float(np.mean(errors)), 9)]
     if failed:
-        sentence += f" {joined(failed)} {'does' if len(failed) == 1 else 'do'} no better."
+        sentence += f" That is as good as {joined(failed)}, or better."
     return [sentence]
 
 
@@ -125,16 +163,13 @@ def _cautions(study: Study) -> list[str]:
             f"The table has {counted(data['duplicate_rows'], 'duplicate row')}. A copy can fall "
             "on each side of a split, so the test errors may be lower than on new rows."
         )
-    if doubtful := [m.name for m in study.methods if _could_improve(m)]:
+    if narrow := [m.name for m in study.methods if 2 * runs_at_open_ends(m) >= study.runs]:
+        when = " in half of the runs or more" * (study.runs > 1)
         sentences.append(
-            f"The results of {joined(doubtful)} carry a caution about the grid or the solver, "
-            "which is given with them."
+            f"For {joined(narrow)}, cross-validation chose an end of the grid{when}, so a wider "
+            "grid might do better."
         )
-    return sentences
-
-
-def _could_improve(method: Profile) -> bool:
-    return any(not text.endswith("No lower value is possible.") for text in method.results.warnings)
+    return sentences + [text for method in study.methods for text in solver_cautions(method)]
 
 
 def _add_ranking(document: Document, study: Study) -> None:
@@ -157,15 +192,15 @@ def _add_runs(document: Document, study: Study) -> None:
 
 
 def _add_tests(document: Document, study: Study) -> None:
-    evidence = ["95% from", "to"] if study.is_resampled else ["Only A wrong", "Only B wrong"]
+    evidence = ["Interval from", "to"] if study.is_resampled else ["Only A wrong", "Only B wrong"]
     rows: list[list[Cell]] = []
     for pair in study.comparisons:
         figures: list[Cell] = [None, None]
         if pair.discordant or pair.interval:
             figures = list(pair.discordant or map(fixed, pair.interval or ()))
-        tests = _p_cell(pair.p), _p_cell(pair.adjusted, pair.is_clear)
-        rows.append([pair.better, pair.worse, fixed(pair.lead), *figures, *tests])
-    document.table("tests", ["A", "B", "B − A", *evidence, "p", "Adjusted p"], rows)
+        tests = _p_cell(pair.adjusted, pair.is_clear), _p_cell(pair.p)
+        rows.append([pair.better, pair.worse, fixed(pair.lead), *tests, *figures])
+    document.table("tests", ["A", "B", "B − A", "Adjusted p", "Raw p", *evidence], rows)
 
 
 def _plot_runs(document: Document, study: Study) -> None:

@@ -1,5 +1,6 @@
 """One method's results: every candidate, the choices made, and the cross-validated error."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -11,17 +12,17 @@ from dualform.report.study import curves
 from dualform.report.study.context import Study
 from dualform.report.study.profiles import Profile
 from dualform.report.study.wording import (
-    is_power_of_two,
     joined,
     percent,
     shortened,
     some_of,
     spread,
 )
-from dualform.study.grids import is_number
+from dualform.study.grids import _LEAST, edge_warnings, is_number, numeric_axes
 
 _LISTED_CANDIDATES = 50
 _NAMED_CHOICES = 5
+_MUCH_WORSE = 1.5  # A smaller ratio of errors is given no cause.
 
 
 def add_method(document: Document, study: Study, method: Profile) -> dict[str, Any]:
@@ -29,11 +30,81 @@ def add_method(document: Document, study: Study, method: Profile) -> dict[str, A
         "name": method.name,
         "slug": method.slug,
         "chooses": bool(method.axes),
-        "text": [*_choices(study, method), *_result(study, method)],
-        "cautions": method.results.warnings,
+        "text": [*_choices(study, method), *_ends(method), *_result(study, method)],
+        "shape": [*_shape(method), *solver_cautions(method)],
         "abridged": _add_table(document, method),
         "curve": _plot_curve(document, method) if method.axes else None,
     }
+
+
+def runs_at_open_ends(method: Profile) -> int:
+    """How many runs chose an end of an axis that could be extended."""
+    ends = [(name, value) for name, value, _ in _open_ends(method)]
+    at_end = [any(params[name] == value for name, value in ends) for params in method.candidates]
+    return int(method.times_chosen[at_end].sum())
+
+
+def solver_cautions(method: Profile) -> list[str]:
+    results = method.results
+    of_grid = edge_warnings(method.name, results.grid, results.chosen.tolist())
+    return [sentence for sentence in results.warnings if sentence not in of_grid]
+
+
+def _open_ends(method: Profile) -> list[tuple[str, Any, str]]:
+    return [
+        (name, value, side)
+        for name, values in numeric_axes(method.results.grid).items()
+        for value, side in ((values[0], "lower"), (values[-1], "upper"))
+        if len(values) >= 3 and value != _LEAST.get(name.rpartition("__")[2])
+    ]
+
+
+def _ends(method: Profile) -> list[str]:
+    chosen = [method.candidates[candidate] for candidate in method.results.chosen]
+    return [
+        f"{method.assignments({name: value}, [name])} is the {side} end of the grid, so a better "
+        "value may lie beyond it."
+        for name, value, side in _open_ends(method)
+        if any(params[name] == value for params in chosen)
+    ]
+
+
+def _shape(method: Profile) -> list[str]:
+    """How much the choice matters, from training rows alone."""
+    if not method.axes:
+        return []
+    validation = method.results.validation_errors.mean(axis=0).round(9)
+    training = method.results.train_errors.mean(axis=0)
+    best = min(method.definition["simplest_first"], key=validation.__getitem__)
+    worst = int(validation.argmax())
+    if validation[best] == validation[worst]:
+        return [f"Every candidate has the same validation error, {validation[best]:.2f}%."]
+    gap = validation[worst] - validation[best]
+    sentences = [
+        f"The {'mean ' * (len(method.results.chosen) > 1)}validation error is lowest "
+        f"at {method.choice(best)} ({validation[best]:.2f}%) and "
+        f"highest at {method.choice(worst)} ({validation[worst]:.2f}%)."
+    ]
+    if _even_degrees_fail(method, validation):
+        sentences.append(
+            "Every even degree does worse than every odd one. Without an offset, a kernel of even "
+            "degree cannot tell a row from its negative."
+        )
+    elif validation[worst] >= _MUCH_WORSE * validation[best] and gap >= 1:
+        fit = f"Their training errors are {training[best]:.2f}% and {training[worst]:.2f}%"
+        if training[worst] - training[best] >= gap / 2:
+            sentences.append(f"{fit}, which suggests that the latter underfits.")
+        elif training[worst] <= training[best]:
+            sentences.append(f"{fit}, which suggests that the latter overfits.")
+    return sentences
+
+
+def _even_degrees_fail(method: Profile, validation: np.ndarray) -> bool:
+    if method.kernels != ["poly"] or method.values("coef0") != [0]:
+        return False
+    is_even = np.array([params["degree"] % 2 == 0 for params in method.candidates])
+    even, odd = validation[is_even], validation[~is_even]
+    return min(len(even), len(odd)) > 1 and bool(even.min() > odd.max())
 
 
 def _choices(study: Study, method: Profile) -> list[str]:
@@ -49,17 +120,21 @@ def _choices(study: Study, method: Profile) -> list[str]:
         parts.append(f"{counted(len(rest), 'other candidate')} in the rest")
     listed = joined(parts) if len(method.axes) == 1 else "; ".join(parts)
     sentences = [f"Cross-validation chose {listed}."]
-    means = []
-    for name, values in method.axes.items():
-        if others and all(map(is_number, values)):
-            chosen = [method.candidates[candidate][name] for candidate in method.results.chosen]
-            if name.endswith("gamma") and all(map(is_power_of_two, values)):
-                means.append(f"log₂\xa0{method.symbol(name)} is {spread(np.log2(chosen)).text}")
-            else:
-                means.append(
-                    f"{method.symbol(name)} is {np.mean(chosen):.3g} ± {np.std(chosen, ddof=1):.2g}"
-                )
-    return sentences + [f"Over the runs, the chosen {joined(means)}." for _ in means[:1]]
+    if means := [
+        _mean_choice(method, n) for n in numeric_axes(method.results.grid) if n in method.axes
+    ]:
+        sentences += [f"Over the runs, the chosen {joined(means)}."] * bool(others)
+    return sentences
+
+
+def _mean_choice(method: Profile, name: str) -> str:
+    symbol = method.symbol(name)
+    chosen = np.array([method.candidates[c][name] for c in method.results.chosen], dtype=float)
+    if name in method.binary_axes:
+        symbol, chosen = f"log₂\xa0{symbol}", np.log2(chosen)
+    size = np.abs(chosen).max()
+    digits = 2 + (math.ceil(-math.log10(size)) if 0 < size < 1 else 0)
+    return f"{symbol} is " + spread(chosen, digits).text.replace(" ", "\xa0")
 
 
 def _result(study: Study, method: Profile) -> list[str]:
@@ -80,7 +155,7 @@ def _add_table(document: Document, method: Profile) -> str:
     """Return what the caption must add."""
     results, count = method.results, len(method.candidates)
     errors = results.train_errors, results.validation_errors, results.test_errors
-    header = [*map(method.heading, method.axes), "Training (%)", "Validation (%)", "Test (%)"]
+    header = [*map(method.symbol, method.axes), "Training (%)", "Validation (%)", "Test (%)"]
     rows: list[list[Cell]] = []
     for candidate, params in enumerate(method.candidates):
         row = [_value_cell(method, name, params.get(name)) for name in method.axes]
@@ -134,6 +209,9 @@ def _plot_curve(document: Document, method: Profile) -> str:
             kinds = results.test_errors, results.validation_errors, results.train_errors
             for style, label in enumerate(("Test", "Validation", "Training")):
                 curves.draw_errors(axes, list(places), kinds[style], style, label)
+        if not all(map(is_number, values)):  # Nothing lies between two categories.
+            for drawn in axes.lines:
+                drawn.set_linestyle("none")
         title = "Test error (%)" if others else "Error (%)"
         scale = curves.set_error_axis(axes, title, results.test_errors.mean(axis=0))
         curves.add_legend(axes)

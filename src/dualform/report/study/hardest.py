@@ -1,16 +1,16 @@
 """The rows that a method misses most, and whether that is surprising."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from dualform.data.dataset import counted
 from dualform.report.document import COLOURS, Cell, Document, Number
 from dualform.report.study.context import Study
 from dualform.report.study.pictures import ImageGrid
 from dualform.report.study.profiles import Profile
-from dualform.report.study.wording import joined, share, shortened, some_of
+from dualform.report.study.wording import joined, quoted, share, shortened, some_of
 
 _USUALLY = 50  # A method usually misses a row if it does so in more than this share of runs.
 
@@ -59,9 +59,10 @@ def surprise(study: Study, method: Profile) -> list[str]:
         common = int((2 * typical.sum(axis=1) > typical.shape[1]).sum())
         sample = "all" if len(typical) == len(study.labels) else "a random sample of"
         sentences.append(
-            f"Most of the {typical.shape[1]} nearest neighbours carry another label for "
-            f"{some_of(len(strangers), len(rows), noun)}. Among {sample} {len(typical):,} rows, "
-            f"that is so for {share(common, len(typical))}."
+            f"For {some_of(len(strangers), len(rows), noun)}, most of the {typical.shape[1]} "
+            f"nearest neighbours carry another label. That is so for {share(common, len(typical))} "
+            f"of {sample} {len(typical):,} rows"
+            + (", so it does not set hard rows apart." if 2 * common > len(typical) else ".")
         )
     if others:
         subject = (
@@ -87,10 +88,6 @@ def surprise(study: Study, method: Profile) -> list[str]:
             sentences.append(f"So it is no surprise for {_numbers(sorted(explained))}.")
         start = "It is surprising" if explained else "So it is surprising"
         sentences.append(f"{start} for {_numbers(sorted(odd))}, where {joined(unexplained)}.")
-    if strangers:
-        sentences.append(
-            "Neighbours alone cannot tell a wrong label from a row that is ambiguous or unusual."
-        )
     return sentences
 
 
@@ -124,24 +121,27 @@ def _extent(study: Study, method: Profile, shown: int) -> str:
     if ever < shown:
         return f"{sentence}. The list is filled up with the closest calls."
     if always > shown:
-        return f"{sentence}. The margin picks {shown} of these {counted(always, 'row')}."
+        return f"{sentence}. The {shown} with the worst margins follow."
     return f"{sentence}."
 
 
 def _add_table(document: Document, study: Study, method: Profile, rows: list[_Row]) -> None:
     others, has_neighbours = len(study.methods) - 1, bool(len(rows[0].neighbours))
-    header = ["Row", "Label", "Usual prediction" if study.runs > 1 else "Prediction", "Runs missed"]
-    header += ["Neighbours’ labels"] * has_neighbours + ["Others that miss it"] * bool(others)
+    header = ["Row", "Label", "Usual prediction" if study.runs > 1 else "Prediction"]
+    header += ["Neighbours’ labels"] * has_neighbours + ["Runs missed"] * (study.runs > 1)
+    header += ["Others that miss it"] * bool(others)
     lines: list[list[Cell]] = []
+    names = shortened(study.classes, 20)
     for row in rows:
         missed = round(method.results.miss_rates[row.position] * study.runs / 100)
         line: list[Cell] = [
             Number(row.number, str(row.number)),
             study.classes[study.labels[row.position]],
             study.classes[method.results.usual_prediction(row.position)],
-            Number(missed, f"{missed} of {study.runs}"),
         ]
-        line += [", ".join(study.classes[c] for c in study.labels[row.neighbours])] * has_neighbours
+        votes = Counter(study.labels[row.neighbours].tolist()).most_common()
+        line += [", ".join(f"{quoted(names[c])}\xa0×{n}" for c, n in votes)] * has_neighbours
+        line += [Number(missed, f"{missed} of {study.runs}")] * (study.runs > 1)
         line += [Number(row.missed_by, f"{row.missed_by} of {others}")] * bool(others)
         lines.append(line)
     document.table(f"hardest-{method.slug}", header, lines)
@@ -149,8 +149,8 @@ def _add_table(document: Document, study: Study, method: Profile, rows: list[_Ro
 
 def _plot(document: Document, study: Study, method: Profile, rows: list[_Row]) -> str:
     images, names = method.results.arrays["hardest_images"], shortened(study.classes, 9)
-    step, text_width = 1.24, 2.0
-    grid = ImageGrid(images, text_width + images.shape[1] + 0.3, 0.35 + step * len(rows), 0.58)
+    step, text_width = 1.26, 2.2
+    grid = ImageGrid(images, text_width + images.shape[1] + 0.3, 0.35 + step * len(rows), 0.53)
     with document.figure(f"neighbours-{method.slug}", *grid.inches) as figure:
         grid.open(figure)
         grid.write(text_width, 0.17, "Hard row", weight="bold", size=8.5)
@@ -159,7 +159,7 @@ def _plot(document: Document, study: Study, method: Profile, rows: list[_Row]) -
         for line, row in enumerate(rows):
             top, label = 0.35 + step * line, study.labels[row.position]
             predicted = names[method.results.usual_prediction(row.position)]
-            caption = f"Row {row.number}\nlabel {names[label]}\ntaken for {predicted}"
+            caption = f"Row {row.number}\nlabel {names[label]}\npredicted {predicted}"
             grid.write(text_width - 0.6, top + 0.5, caption, ha="right", size=8, linespacing=1.3)
             grid.draw(text_width, top, images[line, 0], "black")
             for place, neighbour in enumerate(row.neighbours, start=1):

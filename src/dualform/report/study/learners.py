@@ -20,6 +20,7 @@ class Learner:
         switches: Those that select a variant, which is described in words.
         one_fit_serves: The parameters whose whole grid is solved by one fit.
         scheme: How it handles many classes, if no `multiclass` parameter says.
+        builds_on: The algorithm that its definition refers to, which is then defined too.
     """
 
     key: str
@@ -28,6 +29,7 @@ class Learner:
     switches: tuple[str, ...] = ()
     one_fit_serves: tuple[str, ...] = ()
     scheme: str | None = None
+    builds_on: "Learner | None" = None
 
 
 PERCEPTRON = Learner(
@@ -61,6 +63,19 @@ RIDGE = Learner(
     switches=("fit_intercept",),
     scheme="ovr",
 )
+INVARIANT_SVM = Learner(
+    "svm-invariant",
+    "invariant support vector machine",
+    SVM.parameters
+    | {
+        "cells": Parameter("G", "cells along a side"),
+        "shift": Parameter("s", "shift"),
+        "rotation": Parameter("θ", "rotation"),
+        "thickness": Parameter("r", "thickness"),
+    },
+    switches=("image_shape",),
+    builds_on=SVM,
+)
 
 _BY_CLASS = {
     "dualform.KernelPerceptron": PERCEPTRON,
@@ -69,7 +84,7 @@ _BY_CLASS = {
     "dualform.KernelRidgeClassifier": RIDGE,
 }
 # Methods of the catalogue that are more than one estimator of a class above.
-_BY_NAME: dict[str, Learner] = {}
+_BY_NAME: dict[str, Learner] = {"svm-invariant": INVARIANT_SVM}
 
 KERNEL_TITLES = {
     "linear": "linear",

@@ -55,7 +55,9 @@ class Profile:
     @cached_property
     def candidates(self) -> list[Params]:
         """Every parameter of each cell of the grid."""
-        return [self.definition["estimator"]["params"] | cell for cell in self.results.grid]
+        estimator = self.definition["estimator"]
+        own = _of_all_parts(estimator) if "tuned_part" in self.definition else estimator["params"]
+        return [own | cell for cell in self.results.grid]
 
     @cached_property
     def axes(self) -> dict[str, list[Any]]:
@@ -114,7 +116,7 @@ class Profile:
         return words[0].upper() + words[1:]
 
     def text(self, name: str, value: Any) -> str:
-        if name in self._binary_axes and wording.is_power_of_two(value):
+        if name in self.binary_axes and wording.is_power_of_two(value):
             return wording.power_of_two(value)
         return wording.value_text(value)
 
@@ -148,12 +150,21 @@ class Profile:
         return float(np.median([run[keys == keys[chosen]].sum(axis=0) for run, chosen in runs]))
 
     @cached_property
-    def _binary_axes(self) -> set[str]:
+    def binary_axes(self) -> set[str]:
+        """Those whose values read best as powers of two."""
         return {
             name
             for name, values in self.axes.items()
             if name.endswith("gamma") and all(map(wording.is_power_of_two, values))
         }
+
+
+def _of_all_parts(saved: Any) -> Params:
+    """The parameters of a saved estimator and of every estimator inside it, without their paths."""
+    own = saved.get("params", {}) if isinstance(saved, dict) else {}
+    for inner in saved if isinstance(saved, list) else list(own.values()):
+        own = own | _of_all_parts(inner)
+    return own
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:

@@ -27,7 +27,8 @@ def add_data(document: Document, study: Study) -> dict[str, Any]:
     data = study.results.data
     _add_classes(document, study)
     return {
-        "size": [*_size(study), _balance(study), _duplicates(study), data["credit"] or ""],
+        "size": [*_size(study), _balance(study), _duplicates(study)],
+        "credit": data["credit"] or None,
         "preparation": [] if data["is_kernel_matrix"] else data["preparation"],
         "notes": data["notes"],
         "named_classes": len(study.classes) <= _NAMED_CLASSES,
@@ -45,12 +46,35 @@ def protocol(study: Study) -> dict[str, Any]:
         "training_rows": _count_range(study.training_rows),
         "test_rows": _count_range(tested),
         "test_share": f"{100 * (settings['test_size'] or 0):g}%",
+        "auto": settings["scale"] == "auto" and not data["is_kernel_matrix"],
+        "prepares": any("training rows" in sentence for sentence in data["preparation"]),
         "grouped": bool(data["groups"]),
         "chooses": any(method.axes for method in study.methods),
         "ratio": f"{tested.sum() / study.training_rows.sum():.3f}",
+        "recipe": recipe(study),
         "software": _software(study),
         "hash": data["hash"][:16],
     }
+
+
+def recipe(study: Study) -> str:
+    """NumPy code for run `r` and fold `f`. Stratified and grouped splits are told in words."""
+    settings, data = study.results.settings, study.results.data
+    seed, lines = settings["seed"], []
+    if not settings["stratify"] and not data["groups"]:
+        lines.append(f"rng = np.random.default_rng([{seed}, 0, r])")
+        if study.has_fixed_test:
+            lines.append(f"train = np.arange({study.training_rows[0]})")
+        else:
+            lines += [
+                f"N, T = {data['rows']}, {study.is_test[0].sum()}",
+                "order, u = rng.permutation(N), rng.integers(N)",
+                "is_test = (np.arange(N) * T + u) % N >= N - T",
+                "test, train = np.sort(order[is_test]), np.sort(order[~is_test])",
+            ]
+        lines.append(f"fold = np.argsort(rng.permutation(len(train))) % {settings['folds']}")
+    lines.append(f"seed = np.random.SeedSequence([{seed}, 2, r, f]).generate_state(1)[0] >> 1")
+    return "\n".join(lines)
 
 
 def _count_range(counts: np.ndarray) -> str:
@@ -79,7 +103,7 @@ def _size(study: Study) -> list[str]:
         sentences.append(f"A row is a grey image of {shape[0]} × {shape[1]} pixels.")
     if data["groups"]:
         sentences.append(f"The rows fall into {counted(data['groups'], 'group')}.")
-    column = f", {quoted(data['label_name'])}," if data["label_name"] else ""
+    column = f" ({data['label_name']})" if data["label_name"] else ""
     sentences.append(f"The label{column} has {data['classes']:,} classes.")
     trained = np.unique(study.labels[:own_rows])
     if unseen := [quoted(text) for c, text in enumerate(study.classes) if c not in trained]:
@@ -95,7 +119,7 @@ def _balance(study: Study) -> str:
         f"{sizes[c]:,} ({quoted(study.classes[c])}, {share(sizes[c], sizes.sum())})"
         for c in (sizes.argmin(), sizes.argmax())
     )
-    return f"Their sizes in rows run from {small} to {large}."
+    return f"The number of rows in a class runs from {small} to {large}."
 
 
 def _duplicates(study: Study) -> str:

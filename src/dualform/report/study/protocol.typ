@@ -17,7 +17,7 @@
 ] else [
   #if data.runs > 1 [Each of #data.runs runs splits] else [One run splits] the #p.rows rows at
   random into #p.training_rows for training and #p.test_rows for testing
-  (#if p.grouped [about] #p.test_share).
+  (#if p.grouped [about ]#p.test_share).
 ]
 The training rows are dealt into #p.folds folds.
 #let parts = if data.fixed_test [folds] else [splits and folds]
@@ -34,7 +34,7 @@ The training rows are dealt into #p.folds folds.
 + Each candidate, which is one setting of a method's parameters, is trained #p.folds times, with
   one fold held out. Its _validation error_ is its share of mistakes over all held-out rows.
 #if p.chooses [
-  + The candidate with the lowest validation error is chosen. No test row has a part in this.
+  + The candidate with the lowest validation error is chosen. No test row is scored for this.
 ]
 + Each candidate is trained again on all training rows. This _final model_ gives its _training
   error_ and its _test error_.
@@ -44,10 +44,8 @@ The training rows are dealt into #p.folds folds.
   other candidates are shown only to describe the grid: the lowest of them has been picked with the
   test rows, and so tends to be too low.
 ]
-#if data.data.preparation != () [
-  Whatever the preparation estimates is estimated again for each fit, from that fit's training
-  rows.
-]
+Validation models learn from fewer rows than final ones, which tends to raise their error.
+#if p.prepares [The preparation of features is fitted anew for each fit, on its own training rows.]
 #if data.skewed [
   The _balanced error_ is the mean, over the classes in a test set, of each class's error.
 ]
@@ -59,9 +57,9 @@ The training rows are dealt into #p.folds folds.
   #if data.resampled [
     The runs share most of their rows, so their errors are correlated, and an ordinary paired
     _t_-test would find differences too readily. The corrected resampled _t_-test of Nadeau and
-    Bengio allows for the overlap. If two methods' test errors differ by $overline(D)$ on average,
+    Bengio allows for the overlap. If two methods' test errors differ by $D$ on average,
     with sample variance $s^2$ over $R = #data.runs$ runs, then
-    $ t = overline(D) / sqrt((1 \/ R + rho) thin s^2), $
+    $ t = D / sqrt((1 \/ R + rho) thin s^2), $
     where $rho = #p.ratio$ is the ratio of test rows to training rows. The two-sided _p_-value is
     from Student's distribution with $R - 1$ degrees of freedom. The correction is an
     approximation#if data.runs < 10 [, and with so few runs only a large difference can be clear].
@@ -92,19 +90,23 @@ The training rows are dealt into #p.folds folds.
 
 == Seeds and software
 
-The seed is #p.seed. Run $r$, counted from 0, draws from NumPy's
-#raw("default_rng([" + p.seed + ", 0, r])").
-#if not p.grouped and not p.stratify [
-  #if not data.fixed_test [
-    For $T$ test rows among $N$, it draws `permutation(N)` and then `u = integers(N)`. The row at
-    place $j$ of that permutation, counted from 0, is a test row if
-    $(j T + u) mod N >= N - T$.
-  ]
-  A #if not data.fixed_test [second] permutation, of the training rows, deals them to the folds in
-  turn.
+#let plain = not p.grouped and not p.stratify
+The study's seed is #p.seed. Runs, folds and rows are counted from 0. For run `r`, this NumPy code
+gives #if plain [the split, the fold of each training row, and] the seed that a learner gets when fold
+`f` is held out. The final fit has #raw("f = " + str(p.folds)).
+
+#raw(p.recipe, block: true)
+
+#if p.grouped [
+  Groups are dealt in random order, first #if not data.fixed_test [between training and test and then]
+  among the folds. Each part gets one, and then each group joins the part whose
+  #if p.stratify [quotas for its classes are] else [quota of rows is] least filled.
+] else if p.stratify [
+  The rows are shuffled within their classes.
+  #if not data.fixed_test [Test rows are taken from that list at even spacing, and the rest are shuffled likewise.]
+  They are dealt to the folds in turn.
 ]
-The fit that holds out fold $f$, or the final fit with $f = #p.folds$, gives a learner that needs one
-the seed #raw("SeedSequence([" + p.seed + ", 2, r, f])").#sym.zws#raw("generate_state(1)[0] >> 1").
-The file `rows.npz` beside this report holds every split, as each row's fold or −1 for a test row.
+The file `rows.npz` beside this report holds every split, as each row's fold or −1 for a test
+row#if p.per_class != none [, and the numbers of the rows that were drawn].
 
 #rich(p.software) The data's fingerprint begins #raw(p.hash).

@@ -7,7 +7,9 @@
 #let test-name = if data.resampled [corrected resampled _t_-test] else [exact McNemar test]
 
 #show: report.with(
-  title: [Classifying #data.name],
+  title: if several [Comparing classifiers on #data.name] else [
+    Evaluating #data.methods.first().name on #data.name
+  ],
   subtitle: data.subtitle,
   lead: {
     callout[
@@ -33,7 +35,12 @@
 
 #rich(data.data.size)
 
-#if data.data.preparation != () [*Preparation.* #rich(data.data.preparation)]
+#if data.data.credit != none [*Source.* #data.data.credit]
+
+#if data.data.preparation != () [
+  *Preparation.* #rich(data.data.preparation)
+  #if data.protocol.auto [Whether to scale was decided once, from the ranges of the first run's training rows.]
+]
 
 #if data.data.notes != () [*Notes from reading the file.* #rich(data.data.notes)]
 
@@ -95,7 +102,8 @@
   == #method.name
 
   #rich(method.text)
-  #if method.cautions != () [_Note:_ #rich(method.cautions)]
+
+  #rich(method.shape)
 
   #results("grid-" + method.slug)[
     Errors of #method.name#if method.chooses [ for each candidate]. #spread #method.abridged
@@ -119,12 +127,14 @@
   }
 ]
 
-#let hardest(method) = [
-  #method.hardest.extent #rich(method.hardest.evidence)
+#let hardest(method, brief: false) = [
+  #method.hardest.extent#if brief [ ] else { parbreak() }#rich(method.hardest.evidence)
 
-  #results("hardest-" + method.slug)[
-    The #method.hardest.count hardest rows for #method.name, the hardest first.
-  ]
+  #if not brief or method.hardest.shading == none {
+    results("hardest-" + method.slug)[
+      The #method.hardest.count hardest rows for #method.name, the hardest first.
+    ]
+  }
   #if method.hardest.shading != none {
     plot("neighbours-" + method.slug)[
       The hardest rows for #method.name, beside their nearest neighbours and those neighbours'
@@ -148,17 +158,27 @@
 == The hardest rows
 
 Each run predicts every row with a model that was not trained on it: a test row with the final
-model, and a training row with the model of its fold. Rows are ranked by the number of runs that
-miss them, and then by their mean margin: the true class's confidence less that of its best rival,
+model, and a training row with the model of its fold. Rows are ranked by
+#if data.runs > 1 [the number of runs that miss them, and then by their mean] else [whether they are missed, and then by their]
+margin: the true class's confidence less that of its best rival,
 #if data.classes > 2 [divided by the row's range of confidences] else [divided by the root mean square of the model's margins].
+The margin over the whole grid settles any tie that is left.
 Rows are numbered from 0 in the order of the data#if data.fixed_test [, and the test set's numbers follow on].
-#if data.data.preparation != () [
+#if not data.kernel_matrix [
   Neighbours are the nearest among all other rows, in the Euclidean distance between prepared
   features.
 ]
 #if several and data.runs > 1 [Another method misses a row if it does so in most runs.]
+#if several and data.algorithms.learners.any(learner => learner.key == "neighbours") [
+  The mistakes of a nearest-neighbour method largely repeat the evidence of the neighbours.
+]
 
 #hardest(best)
+
+#if best.hardest.evidence != () [
+  None of this can tell a wrong label from a row that is ambiguous or unusual: that takes a look at
+  its source.
+]
 
 #include "discussion.typ"
 
@@ -169,7 +189,7 @@ Rows are numbered from 0 in the order of the data#if data.fixed_test [, and the 
     #heading(level: 2, outlined: false, method.name)
 
     #confusions(method)
-    #hardest(method)
+    #hardest(method, brief: true)
   ]
 ]
 

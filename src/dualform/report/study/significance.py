@@ -68,6 +68,15 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return min(1.0, 2 * float(tail))
 
 
+def exact_interval(mistakes: int, rows: int) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval for an error rate, in percent."""
+    low = special.betaincinv(mistakes, rows - mistakes + 1, LEVEL / 2) if mistakes else 0
+    high = (
+        special.betaincinv(mistakes + 1, rows - mistakes, 1 - LEVEL / 2) if mistakes < rows else 1
+    )
+    return 100 * float(low), 100 * float(high)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """
     >>> holm([0.04, 0.01, 0.03])

@@ -64,9 +64,10 @@ def _convergence(converged: np.ndarray) -> str:
 
 
 def _fixed_text(method: Profile) -> str | None:
-    if method.learner is None and len(method.fixed) > 4:
-        return f"{len(method.fixed)} parameters, listed with its definition"
-    return method.assignments(method.fixed, method.fixed) or None
+    if method.learner is None:
+        return "as listed with its definition"
+    own_kernel = ["kernel"] * (len(method.kernels) == 1 and not method.named_kernels)
+    return method.assignments(method.candidates[0], [*own_kernel, *method.fixed]) or None
 
 
 def _limits(methods: list[Profile]) -> set[int]:

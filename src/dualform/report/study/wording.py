@@ -115,4 +115,4 @@ def value_text(value: Any) -> str:
         return f"{value:.6g}"
     if isinstance(value, str) and value.startswith(_CODE):
         return f"{value.removeprefix(_CODE)} (user’s code)"
-    return str(value)
+    return "∞" if value == "inf" else str(value)

@@ -37,6 +37,7 @@ def _sections(document: Document, study: Study) -> dict[str, Any]:
         "runs": study.runs,
         "classes": len(study.classes),
         "fixed_test": study.has_fixed_test,
+        "kernel_matrix": data["is_kernel_matrix"],
         "resampled": study.is_resampled,
         "skewed": study.results.is_skewed,
         "findings": add_findings(document, study),
