@@ -12,6 +12,7 @@ from dualform.kernels.tables import Floats, Indices, read_only
 from dualform.workers import spans
 
 _GAP = 64  # Reading through so many unwanted columns is cheaper than jumping over them.
+_ALL_AT_ONCE = 256  # So few rows take longer to ask for than to make.
 _LEAST_ROWS = 4  # Held whatever the budget.
 
 
@@ -45,6 +46,8 @@ class KernelRows:
         self.view = RowView(
             read_only(self._values), np.full(size, -1), np.arange(size), np.array([[0, size]])
         )
+        if capacity == size <= _ALL_AT_ONCE:
+            self._fetch(np.arange(size))
 
     def among_missing(self, chosen: Indices) -> Floats:
         """K among those of the chosen members whose rows are not in view."""

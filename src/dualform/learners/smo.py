@@ -25,7 +25,7 @@ from dualform.workers import check_cancelled
 
 _WORK_PER_CALL = 2**28  # A compiled call cannot be interrupted, so this bounds its operations.
 _LEAST_STEP_LIMIT = 10_000_000
-_PATIENCE = 96  # Rounds. A seeded machine is well conditioned as a rule, and ends sooner.
+_PATIENCE = 48  # Rounds. A seeded machine is well conditioned as a rule, and ends sooner.
 _STEPS_PER_ROW = 100
 # Once α·K[i, i] is this large, rounding alone moves a score by 1e-4.
 _HARD_MARGIN_CEILING = 1e12

@@ -25,7 +25,7 @@ _STAGGER = 8  # Rows of a block that lay a power of two apart would evict each o
 _PLACE = CAPACITY - 1  # The low bits of a key hold a place in the working set.
 # A round ends when its gap has shrunk by a factor. Accuracy is wasted while rows are left out,
 # so the factor is for a set without some free rows, without some violators, and with them all.
-_ROUGH, _FAIR, _FINE = 0.3, 0.1, 0.001
+_ROUGH, _FAIR, _FINE = 0.4, 0.1, 0.001
 _STEPS_PER_ROUND = 20_000
 _ROUNDING = 1e-15  # A curvature under this share of K[i, i] + K[j, j] is noise.
 _TINY = 1e-300

@@ -16,7 +16,8 @@ from dualform.learners.smo import Machine, Solver
 from dualform.workers import Workers
 
 _WORTH_HOLDING = 4096  # Past this size, most rows of the matrix would never be read.
-_WORTH_SEEDING = 0.4  # The share of rows that a guess must hold as free support vectors.
+_SMALL_CLASS = 400  # Up to this size, asking for rows pair by pair costs more than making them all.
+_WORTH_SEEDING = 0.2  # The share of rows that a guess must hold as free support vectors.
 _NEVER = -1e30  # The one-vs-rest score of a class that has no rows.
 
 
@@ -43,6 +44,8 @@ class Training:
     ) -> None:
         self._problem, self._weights, self._costs = problem, weights, costs
         self._rising, self._tol, self._max_steps = sorted(set(costs)), tol, max_steps
+        with np.errstate(over="ignore"):
+            self._bounds = [C * np.where(weights > 0, weights, 1.0) for C in self._rising]
         kept = np.where(weights > 0, problem.labels, -1)
         self._by_class = [np.flatnonzero(kept == label) for label in range(len(problem.classes))]
         self._ordered = np.concatenate(self._by_class)
@@ -50,7 +53,8 @@ class Training:
     def run(self, multiclass: str) -> list[Solution]:
         """One solution for each C."""
         gram, pairwise = self._problem.gram, is_pairwise(multiclass, len(self._by_class))
-        if len(gram) <= _WORTH_HOLDING:
+        many_small_machines = pairwise and len(gram) <= _SMALL_CLASS * len(self._by_class)
+        if len(gram) <= _WORTH_HOLDING or many_small_machines:
             gram.hold()
         gram.diagonal()  # Made once, before the threads ask for it.
         tasks, solved = self._one_vs_one() if pairwise else self._one_vs_rest()
@@ -88,7 +92,7 @@ class Training:
 
         def solve(pair: tuple[int, int]) -> list[Machine]:
             task = tasks[pair]
-            if abs(task.signs.sum()) == len(task.signs):
+            if len(by_class[pair[0]]) == 0 or len(by_class[pair[1]]) == 0:
                 return self._constant(task, np.sign(task.signs.sum()))
             solver = Solver(KernelRows(share, self._problem.rows[task.members]), task.signs)
             if guesses:
@@ -115,18 +119,12 @@ class Training:
         used = np.count_nonzero(first), np.count_nonzero(second)
         if min(used) == 0 or sum(used) < least:
             return
-        bounds, alpha = self._bounds(self._rising[0], task), np.concatenate([first, second])
+        bounds, alpha = self._bounds[0][task.members], np.concatenate([first, second])
         if np.count_nonzero((alpha > 0) & (alpha < bounds)) >= least:
             solver.seed(np.concatenate([first / first.sum(), second / second.sum()]), bounds)
 
     def _along_costs(self, solver: Solver, task: _Task) -> list[Machine]:
-        return [
-            solver.solve(self._bounds(C, task), self._tol, self._max_steps) for C in self._rising
-        ]
-
-    def _bounds(self, C: float, task: _Task) -> Floats:
-        with np.errstate(over="ignore"):
-            return C * self._weights[task.members]
+        return [solver.solve(own[task.members], self._tol, self._max_steps) for own in self._bounds]
 
     def _constant(self, task: _Task, score: float) -> list[Machine]:
         """For a machine with no rows on one side."""
