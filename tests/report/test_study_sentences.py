@@ -70,7 +70,7 @@ def test_the_conclusions_flip_with_the_results(study, tmp_path, shares, first, s
     study, document = with_errors(study, shares), Document(tmp_path)
     headline = text(findings.headline(study))
     assert headline.startswith(f"{first} wins")
-    assert f"below {second}" in headline and "no clear" not in headline
+    assert f"below that of {second}" in headline and "no clear" not in headline
     kernels = contrasts.add_kernels(document, study)["text"]
     assert kernels[0].startswith(f"{first} is clearly better than {third},")
     schemes = contrasts.add_schemes(document, study)["text"]

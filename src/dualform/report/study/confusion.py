@@ -34,6 +34,9 @@ def add_confusion(document: Document, study: Study, method: Profile) -> dict[str
     return {
         "text": leading_confusions(study, method),
         "drawn": len(drawn),
+        "sometimes_untested": any(
+            len(np.unique(study.labels[is_test])) < len(mean) for is_test in study.is_test
+        ),
         "untested": bool(np.isnan(mean[drawn]).any()),
     }
 
@@ -46,7 +49,8 @@ def leading_confusions(study: Study, method: Profile) -> list[str]:
     cells = [divmod(int(cell), len(mean)) for cell in order]
     names = [quoted(label) for label in study.classes]
     parts = [f"{names[a]} for {names[b]} ({_rate(method, a, b)})" for a, b in cells]
-    sentences = [f"{method.name} takes {joined(parts)}, as shares of the true class’s test rows."]
+    shares = "shares" if len(cells) > 1 else "a share"
+    sentences = [f"{method.name} takes {joined(parts)}, as {shares} of the true class’s test rows."]
     if len(cells) == np.count_nonzero(mean):
         sentences += ["It makes no other kind of mistake."] * (len(mean) > 2 or len(cells) == 1)
         return sentences
@@ -95,7 +99,8 @@ def _plot(document: Document, study: Study, method: Profile, drawn: np.ndarray) 
     width = min(WIDTH if count <= 10 else FULL_WIDTH, margins + 0.9 * count)
     cell = (width - margins) / count
     upright = label > cell
-    height = count * max(0.74 * cell, min(0.24, cell)) + 0.4 + (label if upright else 0.1)
+    row = max(0.74 * cell, min(0.24, cell))
+    height = count * row + 0.4 + (label if upright else 0.1)
     mean = method.results.confusion[0][np.ix_(drawn, drawn)]
     top = np.nanmax(mean)
     with document.figure(f"confusion-{method.slug}", width, height + 0.5 * crowded) as figure:
@@ -103,7 +108,7 @@ def _plot(document: Document, study: Study, method: Profile, drawn: np.ndarray) 
         shown = np.ma.masked_where(np.eye(count, dtype=bool) | np.isnan(mean), mean)
         edges, shades = np.arange(count + 1) - 0.5, _SHADES.with_extremes(bad="#e4e4e4")
         mesh = axes.pcolormesh(edges, edges, shown, cmap=shades, vmin=0, ec="#eeeeee", lw=0.3)
-        size = min(9, 72 * cell / (2.8 if crowded else 3.95))
+        size = min(9, 72 * cell / (2.8 if crowded else 3.95), 72 * row / 2.7)
         for a, b in zip(*np.nonzero(np.nan_to_num(mean)), strict=True):
             text = _cell_text(method, drawn[a], drawn[b], 2 if crowded else 3)
             colour = "white" if mean[a, b] > 0.72 * top else "black"

@@ -91,7 +91,8 @@
     #let part = data.widths
     If $gamma$ is too small, all rows look alike, and if it is too large, each row resembles only
     itself. So the grid was set from distances, without labels. Among up to 1,000 random training
-    rows of run 0, the median squared distance between two different rows is #part.median. The
+    rows of run 0, the median squared distance between two different prepared rows is
+    #part.median#if part.median == "1" [ (which also stands in if no rows differ)]. The
     grid is centred on #part.centre, the power of two whose product with that median lies in
     $[1, 2)$, and runs from #part.grid.at(0) to #part.grid.at(1).
     #if data.resampled [

@@ -11,7 +11,16 @@ from dualform.report.study.context import Study
 from dualform.report.study.grids import runs_at_open_ends, solver_cautions
 from dualform.report.study.profiles import Profile
 from dualform.report.study.significance import LEVEL, Comparison, exact_interval
-from dualform.report.study.wording import fixed, joined, percent, points, shortened, some_of, spread
+from dualform.report.study.wording import (
+    fixed,
+    joined,
+    percent,
+    points,
+    quoted,
+    shortened,
+    some_of,
+    spread,
+)
 
 _DOTTED_RUNS = 100
 _LISTED_RUNS = 50
@@ -53,7 +62,8 @@ def headline(study: Study) -> list[str]:
         sentences = [f"{joined(tied)} tie for the lowest test error, {best.error:.2f}%."]
     else:
         error, second = percent(best.errors), others[0]
-        lead = f"That is {points(pairs[0].lead)} below {second.name} ({percent(second.errors)})"
+        gap = points(pairs[0].lead)
+        lead = f"Its error is {gap} below that of {second.name} ({percent(second.errors)})"
         if study.runs > 1:
             wins, losses = (best.errors < second.errors).sum(), (best.errors > second.errors).sum()
             lead += f": lower in {some_of(wins, study.runs, 'run')}"
@@ -125,11 +135,14 @@ def _twins(study: Study) -> list[str]:
 
 
 def _against_baseline(study: Study) -> list[str]:
-    errors = [
-        100 * np.mean(study.labels[is_test] != np.bincount(study.labels[~is_test]).argmax())
-        for is_test in study.is_test
-    ]
-    sentence = f"Always predicting the commonest training class has an error of {percent(errors)}."
+    # Chosen once: a class that is commonest in one run's training rows is rarer in its test rows.
+    known = study.labels[~study.is_test[0]] if study.has_fixed_test else study.labels
+    sizes = np.bincount(known)
+    commonest = sizes.argmax()
+    errors = [100 * np.mean(study.labels[is_test] != commonest) for is_test in study.is_test]
+    which = "the commonest class" if (sizes == sizes.max()).sum() == 1 else "one class"
+    label = quoted(study.classes[commonest])
+    sentence = f"Always predicting {which}, {label}, has an error of {percent(errors)}."
     failed = [m.name for m in study.ranked if m.error >= round(float(np.mean(errors)), 9)]
     if failed:
         sentence += f" That is as good as {joined(failed)}, or better."

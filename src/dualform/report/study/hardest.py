@@ -48,7 +48,10 @@ def surprise(study: Study, method: Profile) -> list[str]:
     others, has_neighbours = len(study.methods) - 1, "hardest_neighbours" in method.results.arrays
     if not rows or not (others or has_neighbours):
         return []
-    sentences, noun = [], "row" if len(rows) == len(method.results.hardest) else "missed row"
+    sentences, noun = (
+        [],
+        "hardest row" if len(rows) == len(method.results.hardest) else "missed row",
+    )
     strangers = [row for row in rows if row.is_among_strangers]
     shared = [row for row in rows if 2 * row.missed_by > others]
     if has_neighbours:
@@ -65,10 +68,12 @@ def surprise(study: Study, method: Profile) -> list[str]:
             + (", so it does not set hard rows apart." if 2 * common > len(typical) else ".")
         )
     if others:
-        subject = (
-            "The other method also misses" if others == 1 else "Most of the other methods also miss"
-        )
-        sentences.append(f"{subject} {some_of(len(shared), len(rows), noun)}.")
+        who = "the other method misses" if others == 1 else "most of the other methods miss"
+        count = some_of(len(shared), len(rows), "row" if sentences else noun)
+        if shared:
+            sentences.append(f"For {count}, {who} the row too.")
+        else:
+            sentences.append(f"Among the {noun}s, there is none that {who}.")
     explained = {row.number for row in strangers + shared}
     odd = [row.number for row in rows if row.number not in explained]
     if not odd:

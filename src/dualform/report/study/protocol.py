@@ -127,11 +127,9 @@ def _duplicates(study: Study) -> str:
     copies, conflicts = data["duplicate_rows"], data["duplicates_with_another_label"]
     if not copies:
         return "No two rows have the same features."
-    labelled = f"{conflicts:,} with a label" if conflicts else "none with a label"
-    return (
-        f"The features of an earlier row are repeated by {counted(copies, 'row')}, {labelled} "
-        "that no earlier copy has. Duplicates were kept."
-    )
+    labelled = f"{conflicts:,} of them with a new label" if conflicts else "with the same label"
+    repeat = "row repeats" if copies == 1 else "rows repeat"
+    return f"{copies:,} {repeat} the features of an earlier row, {labelled}. None was removed."
 
 
 def _add_classes(document: Document, study: Study) -> None:

@@ -118,6 +118,9 @@
     plot("confusion-" + method.slug)[
       Confusions of #method.name: the percentage of each class's test rows that is given another
       class. #spread An empty white cell has no mistakes, and the diagonal is left out.
+      #if method.confusion.sometimes_untested and data.resampled [
+        A class counts only in the runs that test it.
+      ]
       #if method.confusion.untested [A grey row is a class that no test set holds.]
       #if method.confusion.drawn < data.classes [
         Only the #method.confusion.drawn classes in the largest confusions are drawn;
@@ -162,7 +165,7 @@ model, and a training row with the model of its fold. Rows are ranked by
 #if data.runs > 1 [the number of runs that miss them, and then by their mean] else [whether they are missed, and then by their]
 margin: the true class's confidence less that of its best rival,
 #if data.classes > 2 [divided by the row's range of confidences] else [divided by the root mean square of the model's margins].
-The margin over the whole grid settles any tie that is left.
+Confidences are the scores or, where there is a vote, the votes. The margin over the whole grid settles any tie that is left.
 Rows are numbered from 0 in the order of the data#if data.fixed_test [, and the test set's numbers follow on].
 #if not data.kernel_matrix [
   Neighbours are the nearest among all other rows, in the Euclidean distance between prepared
