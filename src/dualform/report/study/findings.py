@@ -205,7 +205,9 @@ def _add_runs(document: Document, study: Study) -> None:
 
 
 def _add_tests(document: Document, study: Study) -> None:
-    evidence = ["Interval from", "to"] if study.is_resampled else ["Only A wrong", "Only B wrong"]
+    evidence = (
+        ["Interval from", "Interval to"] if study.is_resampled else ["Only A wrong", "Only B wrong"]
+    )
     rows: list[list[Cell]] = []
     for pair in study.comparisons:
         figures: list[Cell] = [None, None]

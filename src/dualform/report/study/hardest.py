@@ -126,7 +126,7 @@ def _extent(study: Study, method: Profile, shown: int) -> str:
     if ever < shown:
         return f"{sentence}. The list is filled up with the closest calls."
     if always > shown:
-        return f"{sentence}. The {shown} with the worst margins follow."
+        return f"{sentence}. Of those, the {shown} with the worst margins are shown."
     return f"{sentence}."
 
 
