@@ -82,8 +82,10 @@ class Gram:
     def combine(self, support: Indices, coef: Any, columns: Indices) -> Floats:
         """out[m, j] = Σᵢ coef[i, m] · K[support[i], columns[j]], for a CSR `coef`."""
         if self.matrix is None or self.affine is not None:
-            left, right = self.points[support], self.points[columns]
-            return tiles.weighted_sums(self.kernel, left, coef, right, self.workers)
+            queries = self.points[columns]
+            return tiles.weighted_sums(
+                self.kernel, self.points, coef, queries, self.workers, support
+            )
         matrix, cells, order = self.matrix, tiles.csr_arrays(coef), np.argsort(columns)
 
         def add_up(part: slice) -> Floats:

@@ -11,7 +11,9 @@ from dualform.kernels.tables import Floats, Indices, Rows, read_only
 from dualform.workers import Workers, check_cancelled, spans
 
 Fill: TypeAlias = Callable[[Rows, Rows, Floats], None]
-_SHARE = 4 * TILE  # Support vectors in one task, when the queries alone give too few tasks.
+_QUERIES = 2 * TILE  # In one task.
+_TASKS = 8  # If the queries give fewer, the support vectors are shared out too.
+_PARTIAL_SUMS = 2**23  # The most cells that those shares may hold together.
 
 
 def symmetric_matrix(fill: Fill, rows: Rows, workers: Workers, out: Floats) -> Floats:
@@ -44,35 +46,45 @@ def rectangle(kernel: Kernel, left: Rows, right: Rows, workers: Workers, out: Fl
 
 
 def weighted_sums(
-    kernel: Kernel, support: Rows, coef: Any, queries: Rows, workers: Workers
+    kernel: Kernel,
+    support: Rows,
+    coef: Any,
+    queries: Rows,
+    workers: Workers,
+    picks: Indices | None = None,
 ) -> Floats:
-    """out[m, j] = Σᵢ coef[i, m] · k(support[i], queries[j]). Each value serves every machine."""
+    """out[m, j] = Σᵢ coef[i, m] · k(support[i], queries[j]). Each value serves every machine.
+
+    With `picks`, i runs over those rows of `support`, which the tasks copy a tile at a time.
+    """
     out = np.zeros((coef.shape[1], len(queries)))
     affine = kernel._affine()
     if affine is not None and isinstance(support.table, np.ndarray):
         slope, offset = affine
         with np.errstate(over="ignore", invalid="ignore"):
-            weights = coef.T @ support.table  # (machines, features)
+            weights = coef.T @ (support.table if picks is None else support.table[picks])
             products = workers.map(lambda table: table @ weights.T, [queries.table])[0]
             out += slope * products.T + offset * coef.sum(axis=0)[:, None]
         return out
     starts, machines, values = csr_arrays(coef)
-    counting = np.arange(TILE)
+    counting = np.arange(_QUERIES)
 
     def add_up(task: tuple[slice, slice]) -> Floats:
         right, share = queries[task[0]], task[1]
         sums, scratch = np.zeros((len(out), len(right))), np.empty(TILE * len(right))
         for first in range(share.start, share.stop, TILE):
             check_cancelled()
-            left = support[first : first + TILE]
+            part = slice(first, min(first + TILE, share.stop))
+            left = support[part if picks is None else picks[part]]
             tile = scratch[: len(left) * len(right)].reshape(len(left), len(right))
             kernel._fill_checked(left, right, tile)
             rows, columns = counting[: len(left)], counting[: len(right)]
             accumulate(read_only(tile), rows, columns, (starts[first:], machines, values), sums)
         return sums
 
-    share = _SHARE if len(queries) <= _SHARE else max(1, len(support))
-    tasks = [(a, b) for a in spans(len(queries), TILE) for b in spans(len(support), share)]
+    parts, size = spans(len(queries), _QUERIES), coef.shape[0]
+    shares = max(1, min(-(-_TASKS // max(1, len(parts))), _PARTIAL_SUMS // max(1, out.size)))
+    tasks = [(a, b) for a in parts for b in spans(size, max(TILE // 2, -(-size // shares)))]
     for (columns, _), sums in zip(tasks, workers.map(add_up, tasks), strict=True):
         out[:, columns] += sums
     return out
