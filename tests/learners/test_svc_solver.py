@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference.svm import assert_optimal
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits
 
 from dualform import SVC
 from dualform.gram.matrix import Gram
@@ -57,6 +57,11 @@ def test_solutions_are_optimal(seed, size, n_classes, kernel, C, multiclass, cac
 def test_solutions_with_many_free_rows_are_optimal(gamma, C):
     X, y = DIGITS[0], DIGITS[1] % 5
     assert_optimal(SVC(gamma=gamma, C=C).fit(X, y), Gaussian(gamma)(X), y, C, 1.01e-3)
+
+
+def test_unscaled_features_reach_the_optimum():
+    X, y = load_breast_cancer(return_X_y=True)
+    assert_optimal(SVC(kernel="linear").fit(X, y), X @ X.T, y, 1, 1.01e-3)
 
 
 def test_an_indefinite_matrix_reaches_a_stationary_point():

@@ -37,7 +37,8 @@ class KernelRows:
         if gram.matrix is not None:
             self.view = RowView(gram.matrix, members, members, _covering_runs(members, len(gram)))
             return
-        self._points = gram.points[members]
+        is_whole_table = np.array_equal(members, np.arange(len(gram)))
+        self._points = gram.points if is_whole_table else gram.points[members]
         capacity = min(size, max(_LEAST_ROWS, gram.budget // (8 * size)))
         self._values = np.empty((capacity, size))  # Pages are taken only as rows are written.
         self._owners = np.full(capacity, -1)
