@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,9 @@ from pathlib import Path
 from typing import IO, Any
 
 PARTIAL_SUFFIX = ".partial"
+PARTIAL_PATTERN = f".{'[0-9a-f]' * 32}{PARTIAL_SUFFIX}"
+_LISTING = ".report-files"
+_LISTING_HEAD = "# format 1: the files that the last report wrote"
 
 
 @contextmanager
@@ -29,7 +33,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
-        file.write(text.encode())
+        file.write(text.encode(errors="replace"))  # A file name need not be valid Unicode.
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -40,6 +44,19 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     text = io.StringIO()
     csv.writer(text).writerows([spreadsheet_cell(cell) for cell in row] for row in rows)
     write_text(path, text.getvalue())
+
+
+def relist_report_files(folder: Path, names: Sequence[str]) -> None:
+    """Remove what the last report listed and `names` lacks. The user's own figures are safe."""
+    listing = folder / _LISTING
+    earlier = listing.read_text("ascii", "replace").split() if listing.is_file() else []
+    for name in set(earlier) - set(names):
+        if re.fullmatch(r"(report|(figures|tables)/[a-z0-9-]+)\.(html|svg|pdf|csv|tex)", name):
+            (folder / name).unlink(missing_ok=True)
+    if names:
+        write_text(listing, "\n".join([_LISTING_HEAD, *names, ""]))
+    else:
+        listing.unlink(missing_ok=True)
 
 
 def spreadsheet_cell(cell: Any) -> Any:

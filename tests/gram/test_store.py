@@ -20,7 +20,7 @@ def test_every_budget_gives_the_kernel_values(held):
     rows, columns = random.permutation(700)[:600], random.permutation(700)[:530]
     coef = sparse.random_array((600, 3), density=0.3, format="csr", random_state=0)
     for kernel in [*KERNELS, KERNELS[0]]:
-        gram, expected = store.gram(kernel, KERNELS), kernel(X)
+        gram, expected = store.gram(kernel, kernel != Linear()), kernel(X)
         part = expected[np.ix_(rows, columns)]
         np.testing.assert_allclose(gram.block(rows, columns), part, atol=1e-11)
         np.testing.assert_allclose(gram.diagonal(), expected.diagonal(), atol=1e-11)
@@ -30,7 +30,7 @@ def test_every_budget_gives_the_kernel_values(held):
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_held_matrices_are_the_same_to_the_last_bit(kernel):
     one = GramStore(Rows(X), Workers(1), matrix_bytes(700)).gram(kernel).matrix
-    two = GramStore(Rows(X), Workers(2), 2 * matrix_bytes(700)).gram(kernel, KERNELS).matrix
+    two = GramStore(Rows(X), Workers(2), 2 * matrix_bytes(700)).gram(kernel).matrix
     assert np.array_equal(one, two)
     assert np.array_equal(one, one.T)
 

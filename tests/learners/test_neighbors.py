@@ -32,7 +32,9 @@ def test_ties_follow_the_stated_rule_whatever_the_labels_are_called(seed, k, nam
     queries = random.integers(0, 3, (10, 2))
     expected = []
     for query in queries:
-        voters = y[np.argsort(((X - query) ** 2).sum(axis=1), kind="stable")[:k]].tolist()
+        voters = y[
+            np.lexsort((np.arange(20) * 0.618034 % 1, ((X - query) ** 2).sum(axis=1)))[:k]
+        ].tolist()
         expected.append(max(voters, key=voters.count))
     assert KernelNeighborsClassifier(k).fit(X, y).predict(queries).tolist() == expected
 
@@ -50,3 +52,10 @@ def test_a_row_at_distance_zero_takes_the_whole_vote():
 def test_more_neighbours_than_rows_are_refused():
     with pytest.raises(ValueError, match="only 2 training rows"):
         KernelNeighborsClassifier(3).fit([[0], [1]], [0, 1])
+
+
+def test_repeated_rows_sorted_by_class_vote_in_proportion():
+    X, y = np.zeros((1000, 1)), np.arange(1000) >= 200
+    assert KernelNeighborsClassifier(25).fit(X, y).predict_proba([[0]])[0] == pytest.approx(
+        [0.2, 0.8], abs=0.05
+    )

@@ -84,9 +84,12 @@ def test_no_matrix_travels_with_the_table(digits):
     assert pickle.loads(pickle.dumps(site))._engine is None
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(run_dualform, tmp_path):
+@pytest.mark.parametrize("listens", [False, True])
+def test_an_unreachable_scheduler_is_a_clear_error(run_dualform, tmp_path, listens):
     with socket.socket() as silent:  # Bound, so that nothing else can answer there.
         silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         result = run_dualform("study", "--scheduler", address, timeout=120)
     assert result.returncode == 1

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dualform import SVC, load_study, run_study
+from dualform import SVC, load_study, run_study, write_report
 from dualform.study.engine import Engine
 from dualform.study.folder import locked
 
@@ -170,3 +170,33 @@ def test_a_damaged_or_newer_folder_says_so(tmp_path, name, damage, message):
     (folder / name).write_bytes(damage((folder / name).read_bytes()))
     with pytest.raises(ValueError, match=message):
         load_study(folder)
+
+
+def test_force_removes_no_file_of_the_users(digits, tmp_path):
+    names = ["csv/data.csv", "figures/a.pdf", "tables/a.tex", "units/knn/a.txt", ".a.partial"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    for _ in range(2):
+        run_study(*digits, methods="knn", runs=1, out=tmp_path, force=True)
+    assert [(tmp_path / name).read_text() for name in names] == ["mine"] * len(names)
+
+
+def test_a_grid_that_failed_can_be_corrected(digits, tmp_path):
+    def study(degrees, out):
+        methods = {"knn": None, "perceptron-poly": {"degree": degrees}}
+        return run_study(*digits, methods=methods, runs=2, out=out).summary
+
+    with pytest.raises(ValueError, match="overflow"):
+        study([1, 2, 400], tmp_path)
+    assert study([2, 3], tmp_path) == study([2, 3], None)
+
+
+def test_a_new_method_removes_the_report_that_lacks_it(digits, tmp_path):
+    run_study(*digits, methods="knn", runs=1, out=tmp_path)
+    page, _ = write_report(tmp_path)
+    run_study(*digits, methods="knn", runs=1, out=tmp_path)
+    assert page.exists()
+    run_study(*digits, methods="svm", runs=1, out=tmp_path)
+    assert not page.exists()
+    assert not list(tmp_path.glob("figures/*"))

@@ -23,6 +23,7 @@ from dualform import (
     run_study,
 )
 from dualform.errors import DualformWarning
+from dualform.gram.store import GramStore
 from dualform.kernels import Gaussian, Polynomial
 from dualform.study.splits import TEST
 
@@ -298,3 +299,33 @@ def test_usps_agrees_with_the_reference_values(usps_folder):
         pytest.approx(2.70, abs=0.5),
         pytest.approx(2.18, abs=0.5),
     ]
+
+
+def test_a_large_test_set_is_scored_without_its_own_matrix(digits, monkeypatch):
+    X, y = digits
+    sizes, start = [], GramStore.__init__
+
+    def spy(store, points, *rest):
+        start(store, points, *rest)
+        sizes.append(len(points) * bool(store.held))
+
+    monkeypatch.setattr(GramStore, "__init__", spy)
+    slow = {f"slow {name}": wrapped(*method) for name, method in OWN.items()}
+    result = run_study(X[:60], y[:60], test=(X[60:], y[60:]), methods=OWN | slow, scale="none")
+    assert max(sizes) == 60
+    for name in OWN:
+        fast, plain = arrays_of(result, name), arrays_of(result, f"slow {name}")
+        assert np.array_equal(fast["held_out"], plain["held_out"])
+
+
+def test_fractional_labels_keep_their_identity_in_any_estimator(digits):
+    X, y = digits
+    methods = {"fast": KernelRidgeClassifier(), "slow": make_pipeline(KernelRidgeClassifier())}
+    result = run_study(X, y * 1.5, methods=methods, runs=1)
+    assert result.summary["methods"]["fast"] == result.summary["methods"]["slow"]
+
+
+def test_test_rows_that_were_trained_on_are_pointed_out(digits):
+    X, y = digits
+    with pytest.warns(DualformWarning, match="Of the 60 test rows, 10 also"):
+        run_study(X[:150], y[:150], test=(X[140:], y[140:]), methods="knn")

@@ -77,3 +77,9 @@ def test_a_reduced_study_keeps_up_to_so_many_of_each_class(seed, most):
 def test_too_few_groups_are_refused():
     with pytest.raises(ValueError, match="3 groups, too few for 5 folds"):
         draw_split(np.arange(40) % 2, np.arange(40) // 10, Settings(), 0)
+
+
+def test_a_group_far_larger_than_the_test_set_is_never_the_test_set():
+    groups = np.maximum(np.arange(100) - 59, 0)
+    splits = [draw_split(np.arange(100) % 2, groups, Settings(), run) for run in range(100)]
+    assert all(split[0] != TEST for split in splits)

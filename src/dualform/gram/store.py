@@ -1,7 +1,5 @@
 """The Gram matrices of many kernels on one table, one after another in the same memory."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from dualform.gram.matrix import Gram, matrix_bytes
@@ -32,19 +30,19 @@ class GramStore:
         self._kernel: Kernel | None = None
         self._measure: Measure | None = None
 
-    def gram(self, kernel: Kernel, others: Iterable[Kernel] = ()) -> Gram:
-        """The kernel's matrix, valid until the next call. `others` will be asked for too."""
+    def gram(self, kernel: Kernel, keep_measure: bool = True) -> Gram:
+        """The kernel's matrix, valid until the next call. Keep its measure if others need it."""
         if self.held and kernel != self._kernel:
             self._kernel = None
-            self._fill(kernel, {measure_of(other) for other in others if other != kernel})
+            self._fill(kernel, keep_measure)
             self._kernel = kernel
         matrix = self._buffers[0] if self.held else None
         return Gram(kernel, self._points, self._workers, self._budget, matrix)
 
-    def _fill(self, kernel: Kernel, wanted_again: set[Measure | None]) -> None:
+    def _fill(self, kernel: Kernel, keep_measure: bool) -> None:
         if self.held == 2 and isinstance(kernel, ProfileKernel):
             measure = type(kernel)._measure
-            if measure is self._measure or measure in wanted_again:
+            if measure is self._measure or keep_measure:
                 self._apply_profile(kernel, self._measured(measure), self._buffers[0])
                 return
         symmetric_matrix(kernel._fill_checked, self._points, self._workers, self._buffers[0])

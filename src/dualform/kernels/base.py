@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -47,7 +47,7 @@ class Kernel(ABC):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The fields by name, nested as scikit-learn nests them (`left__degree`)."""
-        params = {field.name: getattr(self, field.name) for field in fields(self)}
+        params = {each.name: getattr(self, each.name) for each in fields(self)}
         for name, value in list(params.items()):
             if deep and isinstance(value, Kernel):
                 params |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
@@ -146,7 +146,7 @@ class Scaled(Kernel):
 class FromCallable(Kernel):
     """A user's function, which maps two float64 tables to the matrix between their rows."""
 
-    function: Callable[[Table, Table], Any]
+    function: Callable[[Table, Table], Any] = field(hash=False)  # A callable may have no hash.
 
     def _fill(self, left: Rows, right: Rows, out: Floats) -> None:
         values = self.function(left.table.copy(), right.table.copy())

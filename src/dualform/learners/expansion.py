@@ -60,12 +60,14 @@ class ExpansionClassifier(KernelClassifier):
     def _try_grid(
         self, variants: Sequence[Self], problem: Problem, columns: Indices
     ) -> list[Outcome]:
-        return [
-            Outcome(
-                self._apply(model, problem, columns), {"support": len(model.support)} | model.counts
-            )
-            for model in self._solve_grid(variants, problem)
-        ]
+        outcomes: list[Outcome] = []
+        last = None
+        for model in self._solve_grid(variants, problem):
+            if model is not last:
+                counts = {"support": len(model.support)} | model.counts
+                last, outcome = model, Outcome(self._apply(model, problem, columns), counts)
+            outcomes.append(outcome)
+        return outcomes
 
     def _apply(self, model: Expansion, problem: Problem, columns: Indices) -> Floats:
         def sums(part: slice) -> Floats:

@@ -43,13 +43,14 @@ def against_the_rest(scores: Floats) -> Floats:
 
 
 @compiled
-def count_votes(scores: Floats, n_classes: int) -> tuple[Floats, Floats]:
-    """Each class's votes and summed scores, [class, row], from pair scores [machine, row].
+def count_votes(scores: Floats, n_classes: int) -> Floats:
+    """Each class's votes and summed scores, [2, class, row], from pair scores [machine, row].
 
     A score of exactly 0 votes for the first class of its pair.
     """
-    votes = np.zeros((n_classes, scores.shape[1]))
-    sums = np.zeros_like(votes)
+    # One array: Numba turns a Ctrl-C into a SystemError while it returns a tuple of them.
+    both = np.zeros((2, n_classes, scores.shape[1]))
+    votes, sums = both[0], both[1]
     machine = 0
     for first in range(n_classes):
         for second in range(first + 1, n_classes):
@@ -60,4 +61,4 @@ def count_votes(scores: Floats, n_classes: int) -> tuple[Floats, Floats]:
                 sums[first, row] += score
                 sums[second, row] -= score
             machine += 1
-    return votes, sums
+    return both

@@ -19,8 +19,9 @@ _TIE_BONUS = 1e-8
 class KernelNeighborsClassifier(KernelClassifier):
     """The vote of the nearest training rows, with d(p, q)² = k(p, p) + k(q, q) − 2k(p, q).
 
-    Of two rows at the same distance, the earlier in the training set is nearer. Of two classes
-    with the same vote, the one with the nearer neighbour wins. No tie depends on a label's name.
+    Training rows i = 0, 1, … at the same distance rank by the fractional part of i·(√5 − 1)/2,
+    which draws evenly from a table that is sorted by class. Of two classes with the same vote,
+    the one with the nearer neighbour wins. No tie depends on a label's name.
 
     Args:
         n_neighbors: How many rows vote.
@@ -86,8 +87,9 @@ class KernelNeighborsClassifier(KernelClassifier):
 
     def _learn(self, problem: Problem, table: Table | None) -> None:
         self._require_rows(len(problem.rows))
-        self._table = None if table is None else table.copy()
-        self._labels, self._diagonal = problem.labels, problem.gram.diagonal()
+        order = _tie_order(len(problem.rows))
+        self._table = None if table is None else table[order]
+        self._labels, self._diagonal = problem.labels[order], problem.gram.diagonal()[order]
 
     def _confidences_of(self, queries: Table) -> Floats:
         self._check_params()
@@ -95,7 +97,7 @@ class KernelNeighborsClassifier(KernelClassifier):
         nearest, workers = Nearest(queries.shape[0], self.n_neighbors), Workers(self.n_jobs)
         kernel: Any = self._kernel
         if kernel is None:
-            places = np.arange(len(queries)), np.arange(len(self._labels))
+            places = np.arange(len(queries)), _tie_order(len(self._labels))
             nearest.search_matrix(read_only(queries), *places, self._diagonal, workers)
         else:
             tables = Rows(queries), Rows(self._table)
@@ -111,7 +113,8 @@ class KernelNeighborsClassifier(KernelClassifier):
         self, variants: Sequence[Self], problem: Problem, columns: Indices
     ) -> list[Outcome]:
         """One search, for the largest k, serves every variant."""
-        gram, rows = problem.gram, problem.rows
+        order = _tie_order(len(problem.rows))
+        gram, rows, labels = problem.gram, problem.rows[order], problem.labels[order]
         widest = max(variants, key=lambda variant: variant.n_neighbors)
         widest._require_rows(len(rows))
         nearest, diagonal = Nearest(len(columns), widest.n_neighbors), gram.diagonal()
@@ -123,12 +126,14 @@ class KernelNeighborsClassifier(KernelClassifier):
 
         def distances_for(variant: Self) -> Callable[[], Floats]:
             return lambda: _distances(
-                variant._chosen_kernel(lambda: gram.points.table[rows]), nearest, diagonal[columns]
+                variant._chosen_kernel(lambda: gram.points.table[problem.rows]),
+                nearest,
+                diagonal[columns],
             )
 
         n_classes = len(problem.classes)
         return [
-            Outcome(variant._vote(nearest, problem.labels, n_classes, distances_for(variant)))
+            Outcome(variant._vote(nearest, labels, n_classes, distances_for(variant)))
             for variant in variants
         ]
 
@@ -167,6 +172,10 @@ class KernelNeighborsClassifier(KernelClassifier):
             raise InputError(
                 f"n_neighbors is {self.n_neighbors}, but there are only {rows} training rows."
             )
+
+
+def _tie_order(rows: int) -> Indices:
+    return np.argsort(np.arange(rows) * ((5**0.5 - 1) / 2) % 1, kind="stable")
 
 
 def _distances(kernel: Any, nearest: Nearest, own: Floats) -> Floats:

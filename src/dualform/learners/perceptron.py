@@ -145,9 +145,11 @@ class KernelPerceptron(ExpansionClassifier):
         rows, labels = problem.rows[order], problem.labels[order]
         training = Training(problem.gram, rows, labels, self.multiclass, len(problem.classes))
         epochs, solutions = training.epochs(), {}
+        after: dict[int, _Solution] = {}  # Every limit past convergence has one model.
         for limit in sorted({variant.max_iter for variant in variants}):
-            next((done for done in epochs if done == limit), None)
-            solutions[limit] = self._solution(training, order)
+            next((epoch for epoch in epochs if epoch == limit), None)
+            done = len(training.updates)
+            solutions[limit] = after[done] = after.get(done) or self._solution(training, order)
         return [solutions[variant.max_iter] for variant in variants]
 
     def _solution(self, training: Training, order: Any) -> _Solution:

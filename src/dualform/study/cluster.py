@@ -1,8 +1,11 @@
 """Runs a study's units on Dask workers. Only the table goes out, and only predictions return."""
 
+import asyncio
+import logging
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -76,7 +79,7 @@ class Cluster:
         groups: dict[Any, list[Unit]] = {}
         for unit in sorted(units, key=lambda unit: unit.run):
             kernel = repr([getattr(unit.variants[0], name, None) for name in _KERNEL_PARAMS])
-            groups.setdefault(kernel if self._design.shares_one_table else unit.run, []).append(
+            groups.setdefault(kernel if self._design.shares_one_matrix else unit.run, []).append(
                 unit
             )
         wanted = _BATCHES_PER_WORKER * max(1, len(self._client.nthreads()))
@@ -89,6 +92,10 @@ def connected(scheduler: Any, design: Design, budget: int | None) -> Iterator[Cl
     with ExitStack() as stack:
         client = scheduler
         if not isinstance(scheduler, distributed.Client):
+            # Dask logs a lost connection with its traceback, and the study says it in one line.
+            log = logging.getLogger("distributed.client")
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
             client = stack.enter_context(_connect(scheduler))
         try:
             client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
@@ -107,12 +114,21 @@ def _connect(address: Any) -> Any:
     if not isinstance(address, str) or not address.strip():
         raise InputError(f"--scheduler is an address such as tcp://host:8786, not {address!r}.")
     try:
+        # A client waits for ever at an open port that is no scheduler's, such as the dashboard's.
+        with ThreadPoolExecutor(1) as pool:  # A notebook's own thread already runs a loop.
+            pool.submit(asyncio.run, _greet(address.strip())).result()
         return distributed.Client(address.strip(), timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
-            f"the address that it prints, such as tcp://host:8786. ({error})"
+            f"the address that it prints, such as tcp://host:8786. ({str(error) or 'timed out'})"
         ) from error
+
+
+async def _greet(address: str) -> None:
+    arguments = distributed.Security().get_connection_args("client")
+    async with distributed.rpc(address, connection_args=arguments) as scheduler:
+        await asyncio.wait_for(scheduler.identity(), _CONNECT_SECONDS)
 
 
 class _Batch:

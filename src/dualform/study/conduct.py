@@ -1,6 +1,7 @@
 """Carries a study from its units to a finished folder, skipping what the folder already has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from dualform.data.dataset import counted
 from dualform.learners.perceptron import KernelPerceptron
 from dualform.study.design import Design
 from dualform.study.examples import Examples
+from dualform.study.fits import FAILED_METHOD
 from dualform.study.folder import Folder
 from dualform.study.grids import Params, simplest_first
 from dualform.study.methods import Method
@@ -46,13 +48,18 @@ def conduct(
     if not folder.has_rows():
         folder.save_rows(examples.of_data())
     tasks = [_Task(design, method, folder) for method in methods]
-    tasks = [task for task in tasks if not folder.has_method(task.method.name)]
+    tasks = [
+        task for task in tasks if task.method.holds_code or not folder.has_method(task.method.name)
+    ]
+    for method in methods:
+        if method.holds_code:
+            folder.drop_units(method.name)
     units = [unit for task in tasks for unit in task.grid + task.pilot]
     left = [unit for unit in units if not folder.has_unit(unit)]
     for_epochs = sum(len(task.epoch_stops) for task in tasks) * design.settings.folds
     total = sum(unit.size for unit in left) + for_epochs
     plan = _plan(design, methods, tasks, left, runner.describe(left))
-    with progress_of(plan, total, show_progress) as advance:
+    with progress_of(plan, total, show_progress) as advance, _noting_failure(folder):
         runner.run(left, folder.save_unit, advance)
         epochs = [task.epoch_units() for task in tasks]
         left = [unit for units in epochs for unit in units if not folder.has_unit(unit)]
@@ -61,6 +68,16 @@ def conduct(
         folder.save_method(task.method.name, task.arrays(epoch_units, examples))
     for method in methods:
         folder.drop_units(method.name)
+
+
+@contextmanager
+def _noting_failure(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if hasattr(error, FAILED_METHOD):
+            folder.mark_failed(getattr(error, FAILED_METHOD))
+        raise
 
 
 class _Task:

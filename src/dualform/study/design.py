@@ -45,8 +45,17 @@ class Design:
 
     @property
     def shares_one_table(self) -> bool:
-        """Whether every fit sees the same features, so that one Gram matrix serves them all."""
+        """Whether every fit sees the same features."""
         return bool(self.preparation.changes_nothing_)
+
+    @property
+    def has_large_test(self) -> bool:
+        """Whether a matrix of all rows would be mostly test × test, which no fit reads."""
+        return 2 * self.given_test > len(self.labels)
+
+    @property
+    def shares_one_matrix(self) -> bool:
+        return self.shares_one_table and not self.has_large_test
 
     def training_rows(self, run: int, fold: int) -> Indices:
         return np.flatnonzero((self.splits[run] != TEST) & (self.splits[run] != fold))
@@ -81,6 +90,8 @@ def draw_design(dataset: Dataset, test: Dataset | None, settings: Settings) -> D
             refuse_missing(source)
     rows = np.arange(len(dataset.y))
     if settings.per_class is not None:
+        if settings.per_class < settings.folds:
+            raise InputError(f"--per-class must be at least the number of folds, {settings.folds}.")
         codes = np.unique(dataset.y, return_inverse=True)[1]
         rows = draw_per_class(codes, settings.per_class, settings.seed)
     X = dataset.X if len(rows) == len(dataset.y) else dataset.X[rows]

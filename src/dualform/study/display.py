@@ -38,10 +38,14 @@ class StudyResult:
             if table == "selected":
                 rows.append({"method": name, "usual_params": usual_choice(chosen)} | _flat(chosen))
             elif table == "grid":
-                rows += [{"method": name, **c["params"], **_flat(c)} for c in method["grid"]]
+                rows += [
+                    {"method": name, **_columns(c["params"]), **_flat(c)} for c in method["grid"]
+                ]
             else:
                 runs = enumerate(zip(chosen["params"], chosen["test_errors"], strict=True))
-                rows += [{"method": name, "run": i, **p, "test_error": e} for i, (p, e) in runs]
+                rows += [
+                    {"method": name, "run": i, **_columns(p), "test_error": e} for i, (p, e) in runs
+                ]
         return pandas.DataFrame(rows)
 
     def __repr__(self) -> str:
@@ -85,6 +89,10 @@ def usual_choice(selected: dict[str, Any]) -> str:
 
 def spread_text(spread: dict[str, Any], style: str = ".2f") -> str:
     return " ± ".join(f"{part:{style}}" for part in spread.values() if part is not None)
+
+
+def _columns(params: dict[str, Any]) -> dict[str, Any]:
+    return {f"param_{k}" if k in ("method", "run") else k: v for k, v in params.items()}
 
 
 def _flat(entry: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from dualform.data.labels import label_text
 from dualform.errors import InputError
 from dualform.gram.matrix import Gram
 from dualform.invariance.distortions import MOST_COPIES
@@ -26,6 +27,7 @@ from dualform.study.records import Answer
 from dualform.study.splits import learner_seed
 from dualform.study.units import Unit, reads_gram
 
+FAILED_METHOD = "failed_method"  # An attribute of an error, which a cluster carries along.
 _TABLES_PER_FIT = 2  # A learner may hold a sorted copy.
 
 
@@ -86,21 +88,28 @@ class Fit:
         known, labels = np.unique(self.design.labels[rows], return_inverse=True)
         names = self.design.classes[known]
         if names.dtype.kind == "f":  # scikit-learn would take 1.5 for a quantity.
-            names = np.arange(len(names))
+            names = np.array([label_text(name) for name in names])
         training, asked = self._tables(view)
         model = clone(variant)
         model.set_params(**_open_params(model, self._seed(), threads, budget))
         model.fit(training, names[labels])
-        predicted = np.searchsorted(names, np.ravel(model.predict(asked)))
-        return known, [Answer(predicted, _confidences(model, asked, predicted, len(names)))]
+        order = np.argsort(names)  # Of the model's own columns.
+        predicted = np.searchsorted(names[order], np.ravel(model.predict(asked)))
+        confidences = _confidences(model, asked, predicted, len(names))
+        return known, [Answer(order[predicted], confidences[:, np.argsort(order)])]
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         try:
             yield
-        except InputError as error:
+        except Exception as error:
             where = f"{self.unit.method} ({params_text(self.unit.params[0])})"
-            raise InputError(f"{where}: {error}") from error
+            setattr(error, FAILED_METHOD, self.unit.method)
+            if isinstance(error, InputError):
+                error.args = (f"{where}: {error}",)
+            else:
+                error.add_note(f"In the method {where}.")
+            raise
 
     def _tables(self, view: View) -> tuple[Table, Table]:
         """The training rows and the asked rows, as this estimator takes them."""

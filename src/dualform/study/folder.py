@@ -6,11 +6,10 @@ docs/study-folder.md describes the format.
 import hashlib
 import json
 import re
-import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +17,16 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from dualform.errors import InputError
-from dualform.files import PARTIAL_SUFFIX, atomic_write, write_json
+from dualform.files import PARTIAL_PATTERN, atomic_write, relist_report_files, write_json
 from dualform.study.records import Arrays
 from dualform.study.units import Unit
 
 FORMAT = 1
 MANIFEST = "study.json"
-_DERIVED = (
-    "summary.json",
-    "report.html",
-    "report.pdf",
-    "csv/*.csv",
-    "tables/*.csv",
-    "tables/*.tex",
-    "figures/*.svg",
-    "figures/*.pdf",
+_OWN_FILES = (
+    *("summary.json", "report.html", "report.pdf", "rows.npz"),
+    *(f"csv/{table}.csv" for table in ("grid", "selected", "hardest", "timings")),
 )
-_RESULTS = ("rows.npz", "predictions/*.npz", "units/*/*.npz")
 _REMEDY = "Give another --out, or --force to replace it."
 
 
@@ -61,14 +53,20 @@ class Folder:
     def begin(self, manifest: dict[str, Any], force: bool) -> dict[str, Any]:
         """Start this study or carry it on. Return its manifest, with the methods already here."""
         if force:
-            self._remove(*_DERIVED, *_RESULTS, MANIFEST, all_are_ours=self._holds_a_result())
+            self._clear(self._earlier_methods() | manifest["methods"].keys())
         elif (self.path / MANIFEST).exists():
             manifest = self._merged(self.manifest(), manifest)
-        elif taken := self._files(*_DERIVED, *_RESULTS):
+        elif taken := self._own_files(manifest["methods"]) + self._files("figures/*", "tables/*"):
             raise InputError(f"{taken[0]} exists, and is not part of this study. {_REMEDY}")
-        self._remove(f".*{PARTIAL_SUFFIX}", f"*/.*{PARTIAL_SUFFIX}")
+        self._remove(self._files(*(f"{depth}{PARTIAL_PATTERN}" for depth in ("", "*/", "*/*/"))))
         write_json(self.path / MANIFEST, manifest)
         return manifest
+
+    def mark_failed(self, name: str) -> None:
+        """This definition cannot finish, so another may take its place."""
+        manifest = self.manifest()
+        manifest["methods"][name]["failed"] = True
+        write_json(self.path / MANIFEST, manifest)
 
     def has_rows(self) -> bool:
         return (self.path / "rows.npz").is_file()
@@ -92,24 +90,33 @@ class Folder:
         return self._method_path(name).is_file()
 
     def save_method(self, name: str, arrays: Arrays) -> None:
+        relist_report_files(self.path, [])  # A report without this method would mislead.
         _save(self._method_path(name), arrays)
         self.drop_units(name)
 
     def method(self, name: str) -> Arrays:
         return _load(self._method_path(name))
 
-    def drop_method(self, name: str) -> None:
-        self._method_path(name).unlink(missing_ok=True)
-        self.drop_units(name)
-
     def drop_units(self, name: str) -> None:
-        units = self.path / "units"
-        shutil.rmtree(units / file_name(name), ignore_errors=True)
-        if units.is_dir() and not any(units.iterdir()):
-            units.rmdir()
+        self._remove(self._units(name))
+        for emptied in (self.path / "units" / file_name(name), self.path / "units"):
+            with suppress(OSError):
+                emptied.rmdir()
 
     def _merged(self, old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
         with complete(self.path):
+            kept = {name: entry for name, entry in old["methods"].items() if self._has_work(name)}
+            if not kept:  # A first try that got nowhere leaves nothing to protect.
+                self._remove(self._files("rows.npz"))
+                return new
+            changed = [
+                name
+                for name, entry in new["methods"].items()
+                if name in kept and kept[name]["definition"] != entry["definition"]
+            ]
+            sound = [
+                name for name in changed if self.has_method(name) or "failed" not in kept[name]
+            ]
             if old["data"]["hash"] != new["data"]["hash"]:
                 differs = f"of other data ({old['data']['name']})"
             elif changes := _changes(old["settings"], new["settings"]):
@@ -117,34 +124,44 @@ class Folder:
             elif old["splits_hash"] != new["splits_hash"]:
                 differs = "with other splits (another --group, or another release of NumPy)"
             else:
-                differs = ""
-            methods = dict(old["methods"])
-            for name, entry in new["methods"].items():
-                if name in methods and not self._has_work(name):
-                    methods[name] = entry
-                if methods.setdefault(name, entry)["definition"] != entry["definition"]:
-                    differs = differs or f"in which {name} has another grid or other parameters"
-            has_work = any(map(self._has_work, old["methods"]))
-        if not has_work:  # A first try that failed leaves nothing to protect.
-            self._remove("rows.npz")
-            return new
+                differs = (
+                    f"in which {sound[0]} has another grid or other parameters" if sound else ""
+                )
         if differs:
             raise InputError(f"{self.path} holds a study {differs}. {_REMEDY}")
-        return new | {"methods": methods}
+        for name in changed:
+            self.drop_units(name)
+        finished = {name: entry for name, entry in kept.items() if self.has_method(name)}
+        return new | {"methods": old["methods"] | new["methods"] | finished}
 
     def _has_work(self, name: str) -> bool:
-        return self.has_method(name) or bool(self._files(f"units/{file_name(name)}/*.npz"))
+        return self.has_method(name) or bool(self._units(name))
 
-    def _holds_a_result(self) -> bool:
-        return bool(self._files(MANIFEST, "summary.json"))
+    def _earlier_methods(self) -> set[str]:
+        with suppress(InputError, KeyError, TypeError):
+            return set(self.manifest()["methods"])
+        return set()
+
+    def _clear(self, methods: Collection[str]) -> None:
+        """The manifest goes last, so that no result is ever left without it."""
+        relist_report_files(self.path, [])
+        self._remove(self._own_files(methods) + self._files(MANIFEST))
+
+    def _own_files(self, methods: Collection[str]) -> list[Path]:
+        """By exact name, since the user may keep other files in the same folders."""
+        forms = "predictions/{}.npz", "csv/confusion-{}.csv", "csv/predictions-{}.csv"
+        names = [form.format(file_name(method)) for method in methods for form in forms]
+        return self._files(*_OWN_FILES, *names) + [p for m in methods for p in self._units(m)]
+
+    def _units(self, method: str) -> list[Path]:
+        return self._files(f"units/{file_name(method)}/*-[0-9]*-[0-9]*.npz")
 
     def _files(self, *patterns: str) -> list[Path]:
         return [path for pattern in patterns for path in sorted(self.path.glob(pattern))]
 
-    def _remove(self, *patterns: str, all_are_ours: bool = True) -> None:
-        for path in self._files(*patterns):
-            if all_are_ours or path.parent == self.path or path.suffix == ".npz":
-                path.unlink()
+    def _remove(self, paths: list[Path]) -> None:
+        for path in paths:
+            path.unlink()
 
     def _unit_path(self, unit: Unit) -> Path:
         method, stage, position, run = unit.key

@@ -18,7 +18,6 @@ MAX_CANDIDATES = 10_000
 # 1 where a larger value gives a more flexible model, and -1 where it gives a simpler one.
 _FLEXIBILITY = {"degree": 1, "gamma": 1, "C": 1, "max_iter": 1, "alpha": -1, "n_neighbors": -1}
 _LEAST = {"degree": 1, "n_neighbors": 1, "max_iter": 1, "coef0": 0}
-_WORDS = {"true": True, "false": False, "none": None}
 
 
 def candidates_of(grid: Any) -> list[Params]:
@@ -117,11 +116,12 @@ def _parse_value(word: str) -> Any:
         if re.fullmatch(r"[+-]?\d{1,18}", word):
             return int(word)
         if "^" in word:
-            return math.pow(*map(float, word.split("^", 1)))
+            base, power = map(float, word.split("^", 1))
+            return math.copysign(math.pow(abs(base), power), base)
         numerator, _, denominator = word.partition("/")
         return float(numerator) / float(denominator or 1)
     except (ValueError, ArithmeticError):
-        return _WORDS.get(word, word)
+        return None if word == "none" else word
 
 
 def _own_name(name: str) -> str:

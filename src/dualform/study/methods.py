@@ -1,5 +1,6 @@
 """A method is an estimator with a grid. It is a name from the catalogue, or the user's own."""
 
+import inspect
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from dualform.study.grids import (
 )
 
 _RESOURCES = ("n_jobs", "cache_size")  # They change no result.
+_LIBRARIES = ("dualform", "numpy", "sklearn")
 _OPAQUE = "<code>"
 
 
@@ -126,13 +128,17 @@ def plain(value: Any) -> Any:
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
+    if inspect.isfunction(value) or isinstance(value, type):
+        home = getattr(value, "__module__", None) or ""
+        if home.partition(".")[0] in _LIBRARIES and "<" not in value.__qualname__:
+            return f"{home}.{value.__qualname__}"
     if isinstance(value, type) or not hasattr(value, "get_params"):
         return f"{_OPAQUE} {getattr(value, '__qualname__', type(value).__qualname__)}"
     package = type(value).__module__.partition(".")[0]
-    if isinstance(value, Kernel) and package == "dualform" and " at 0x" not in repr(value):
+    if isinstance(value, Kernel) and package == "dualform" and "FromCallable" not in repr(value):
         return repr(value)
     params = {k: v for k, v in value.get_params(deep=False).items() if k not in _RESOURCES}
-    mark = "" if package in ("dualform", "sklearn") else f"{_OPAQUE} "
+    mark = "" if package in _LIBRARIES else f"{_OPAQUE} "
     return {"class": f"{mark}{package}.{type(value).__name__}", "params": plain(params)}
 
 

@@ -204,7 +204,15 @@ class Results:
 
     @property
     def warnings(self) -> list[str]:
-        return [sentence for method in self.methods.values() for sentence in method.warnings]
+        sentences = [sentence for method in self.methods.values() for sentence in method.warnings]
+        if seen := self.data["test_rows_seen_in_training"]:
+            sentences.append(
+                f"Of the {self.data['test_rows']:,} test rows, {seen:,} also stand among the "
+                "training rows, so the test error may be too low."
+            )
+        if self.data["groups"] and self.data["test_rows"]:
+            sentences.append("The groups shape only the folds: the test set was taken as given.")
+        return sentences
 
 
 def mean_and_std(values: Any) -> tuple[float, float | None]:

@@ -68,7 +68,7 @@ def run_study(
         test: A fixed test set: a name, a path, or a pair (X, y).
         per_class: Use only so many random rows of each class.
         stratify: Keep the classes' shares in every split and fold.
-        groups: Rows with the same value stay on one side of every split. For a file, a column.
+        groups: Rows with the same value stay on one side of every split. Or a column of them.
         label: The labels' column, in a file or a data frame.
         scale: "auto", "none" or "standard". It is fitted on training rows alone.
         impute: Fill missing numbers with the training rows' median.
@@ -112,9 +112,6 @@ def run_study(
         folder = Folder(path := path.expanduser())
         stack.enter_context(locked(path))
         folder.begin(manifest_of(dataset, test, context, chosen, where), force)
-        for method in chosen:
-            if method.holds_code:
-                folder.drop_method(method.name)
         conduct(design, chosen, folder, runner, Examples(context, workers), progress)
         results = Results.load(path)
         result = StudyResult(results, None if out is None else path)
@@ -151,38 +148,29 @@ def _dataset(data: Any, y: Any, label: Any, groups: Any) -> Dataset:
         if y is not None or label is not None or groups is not None:
             raise InputError("Loaded data has its labels and groups: give those to load_data.")
         return data
-    elif label is not None:
-        if y is not None or label not in getattr(data, "columns", ()):
-            raise InputError(f"label={label!r} must name a column of a data frame, without y.")
-        dataset = from_memory(data.drop(columns=label), data[label], groups)
     else:
         if y is None and isinstance(data, tuple) and len(data) == 2:
             data, y = data
+        if label is not None:
+            if y is not None:
+                raise InputError("Give the labels as y, or name their column with label, not both.")
+            data, y = _take_column(data, label, "label")
+        if isinstance(groups, str):
+            data, groups = _take_column(data, groups, "groups")
         dataset = from_memory(data, y, groups)
     return dataset
 
 
+def _take_column(frame: Any, column: Any, argument: str) -> tuple[Any, Any]:
+    if column not in getattr(frame, "columns", ()):
+        raise InputError(f"{argument}={column!r} must name a column of a data frame.")
+    return frame.drop(columns=column), frame[column]
+
+
 def _test_set(test: Any, dataset: Dataset, label: Any) -> Dataset:
-    if isinstance(test, Dataset):
-        if test.X.shape[1] != dataset.X.shape[1] or not _has_same_terms(test, dataset):
-            raise InputError(
-                "The test set was loaded apart, and its columns, categories or kind of label "
-                "differ from the data's. Give its path as test."
-            )
-        return test
     if label is not None and label in getattr(test, "columns", ()):
         test = test.drop(columns=label), test[label]
-    if not isinstance(test, str | PathLike) and not (isinstance(test, tuple) and len(test) == 2):
-        raise InputError("test is a name, a path, or a pair (X, y).")
+    is_pair = isinstance(test, tuple) and len(test) == 2
+    if not is_pair and not isinstance(test, str | PathLike | Dataset):
+        raise InputError("test is a name, a path, loaded data, or a pair (X, y).")
     return load_matching(test, dataset)
-
-
-def _has_same_terms(test: Dataset, first: Dataset) -> bool:
-    categories = first.categories.items()
-    return (
-        type(test.X) is type(first.X)
-        and (test.y.dtype.kind == "U") == (first.y.dtype.kind == "U")
-        and test.categories.keys() == first.categories.keys()
-        and all(test.categories[column][: len(texts)] == texts for column, texts in categories)
-        and (None in (names := (test.feature_names, first.feature_names)) or names[0] == names[1])
-    )

@@ -92,19 +92,21 @@ def _deal_groups(
 def _fill_parts(strata: Indices, starts: Indices, quotas: Floats) -> Indices:
     """Each group joins the part whose quotas [part, stratum] for its rows are least filled.
 
-    The first groups go to one part each, so that no part stays empty.
+    The last groups go to any part that is still empty.
     """
     filled, sizes, parts = np.zeros_like(quotas), quotas.sum(axis=1), np.empty_like(strata)
+    is_empty = np.ones(len(quotas), np.bool_)
     for group in range(len(starts) - 1):
-        members, best, least = range(starts[group], starts[group + 1]), group, np.inf
-        if group >= len(quotas):
-            for part in range(len(quotas)):
-                # Judged with half of the group in, so that a small part is not always overfilled.
-                fullness = len(members) ** 2 / 2 / sizes[part]
-                for row in members:
-                    fullness += filled[part, strata[row]] / quotas[part, strata[row]]
-                if fullness < least:
-                    best, least = part, fullness
+        members, best, least = range(starts[group], starts[group + 1]), 0, np.inf
+        must_fill = len(starts) - 1 - group <= is_empty.sum()
+        for part in range(len(quotas)):
+            # Judged with half of the group in, so that a small part is not always overfilled.
+            fullness = len(members) ** 2 / 2 / sizes[part]
+            for row in members:
+                fullness += filled[part, strata[row]] / quotas[part, strata[row]]
+            if fullness < least and (is_empty[part] or not must_fill):
+                best, least = part, fullness
+        is_empty[best] = False
         for row in members:
             filled[best, strata[row]] += 1
             parts[row] = best

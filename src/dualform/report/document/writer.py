@@ -11,7 +11,7 @@ import numpy as np
 import typst
 from matplotlib.figure import Figure
 
-from dualform.files import atomic_write, write_csv, write_text
+from dualform.files import atomic_write, relist_report_files, write_csv, write_text
 from dualform.report.document.figures import WIDTH, styled_figure, to_svg
 from dualform.report.document.fonts import available_fonts, warn_of_missing_glyphs
 from dualform.report.document.tables import Cell, Table
@@ -20,8 +20,6 @@ from dualform.report.document.text import printable
 _ROOT = Path(__file__).parent.parent
 _FORMATS = ("html", "pdf")
 _NAME = "[a-z0-9][a-z0-9-]{0,99}"
-_LISTING = ".report-files"
-_LISTING_HEAD = "# format 1: the files that the last report wrote"
 # A browser may break the line between a formula and the full stop after it.
 _PUNCTUATED_MATH = re.compile(rb"<math>(?:(?!</math>).)*</math>[.,;:)]+")
 _UNBROKEN = rb'<span class="unbroken">\g<0></span>'
@@ -69,7 +67,8 @@ class Document:
                 files[f"figures/{name}.pdf"] = _compile(_FIGURE_PAGE, {"svg": svg}, "pdf", fonts)
             warn_of_missing_glyphs(inputs["content"], fonts)
         tabled = [f"tables/{name}.{kind}" for name in self._tables for kind in ("csv", "tex")]
-        self._remove_all_but([*files, *tabled])
+        self.folder.mkdir(parents=True, exist_ok=True)
+        relist_report_files(self.folder, [*files, *tabled])
         for name, table in self._tables.items():
             write_csv(self._path(f"tables/{name}.csv"), table.csv_rows())
             write_text(self._path(f"tables/{name}.tex"), table.latex())
@@ -77,15 +76,6 @@ class Document:
             with atomic_write(self._path(name)) as file:
                 file.write(body)
         return [self.folder / f"report.{kind}" for kind in _FORMATS]
-
-    def _remove_all_but(self, names: list[str]) -> None:
-        """Only files on the last report's list go, so the user's own figures are safe."""
-        listing = self._path(_LISTING)
-        earlier = listing.read_text("ascii", "replace").split() if listing.is_file() else []
-        for name in set(earlier) - set(names):
-            if re.fullmatch(rf"(figures|tables)/{_NAME}\.(svg|pdf|csv|tex)", name):
-                (self.folder / name).unlink(missing_ok=True)
-        write_text(listing, "\n".join([_LISTING_HEAD, *names, ""]))
 
     def _path(self, name: str) -> Path:
         path = self.folder / name

@@ -123,7 +123,8 @@
         With distance weights, a vote weighs $1 \/ delta$, and rows at distance 0 take the whole
         vote.
       ]
-      Of two rows at the same distance, the earlier in the data is nearer. Of two classes with the
+      Training rows $i = 0, 1, …$ at the same distance rank by the fractional part of
+      $i (sqrt(5) - 1) \/ 2$, which draws evenly from data sorted by class. Of two classes with the
       same vote, the one with the nearer neighbour wins. In the training error, a row is its own
       neighbour.
     ],
