@@ -50,6 +50,12 @@ class KernelRows:
         if capacity == size <= _ALL_AT_ONCE:
             self._fetch(np.arange(size))
 
+    def onto(self, members: slice) -> RowView:
+        """The same rows, with the columns of some members only."""
+        columns = self.view.columns[members]
+        runs = _covering_runs(columns, self.view.values.shape[1])
+        return RowView(self.view.values, self.view.slots, columns, runs)
+
     def among_missing(self, chosen: Indices) -> Floats:
         """K among those of the chosen members whose rows are not in view."""
         points = self._points[chosen[self.view.slots[chosen] < 0]]

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dualform.gram.rows import KernelRows
+from dualform.gram.rows import KernelRows, RowView
 from dualform.kernels.base import require_finite
 from dualform.kernels.tables import Floats, Indices
 from dualform.learners import smo_loops as loops
@@ -41,6 +41,15 @@ class Machine:
     converged: bool
 
 
+@dataclass(frozen=True)
+class Guess:
+    """α on one class, the same scaled to sum to 1, and that class's own block of K times it."""
+
+    alpha: Floats
+    shares: Floats
+    image: Floats
+
+
 class Solver:
     """Each `solve` starts from the last solution, so the costs must not fall between calls."""
 
@@ -49,10 +58,23 @@ class Solver:
         self._beta, self._residual = np.zeros(len(signs)), signs.copy()
         self._patience = 0
 
-    def seed(self, shares: Floats, costs: Floats) -> None:
-        """Start at the best feasible multiple of a guess at α, which sums to 1 on each side."""
-        direction, used = self._signs * shares, np.flatnonzero(shares)
-        image = self._times_kernel(used, direction[used])
+    def guess(self, machine: Machine, side: slice) -> Guess:
+        """What a solution suggests for the rows of one side, against any other class."""
+        alpha = np.abs(machine.beta[side])
+        shares = alpha / (alpha.sum() or 1.0)
+        return Guess(alpha, shares, self._image(shares, side, side))
+
+    def seed(self, positive: Guess, negative: Guess, costs: Floats) -> None:
+        """Start at the best feasible multiple of two guesses. The positive rows come first."""
+        first, second = slice(0, len(positive.shares)), slice(len(positive.shares), len(costs))
+        image = np.concatenate(
+            [
+                positive.image - self._image(negative.shares, second, first),
+                self._image(positive.shares, first, second) - negative.image,
+            ]
+        )
+        shares = np.concatenate([positive.shares, negative.shares])
+        direction, used = self._signs * shares, shares > 0
         curvature = float((direction * image).sum())
         if curvature > 0:
             with np.errstate(over="ignore"):
@@ -97,11 +119,14 @@ class Solver:
         steps, count = loops.optimise(
             dual, chosen, block, reduction, tol, steps_left, moved, changes
         )
-        self._residual -= self._times_kernel(moved[:count], changes[:count])
+        self._residual -= self._times_kernel(moved[:count], changes[:count], self._rows.view)
         return loops.PAUSED if count else loops.STALLED, steps
 
-    def _times_kernel(self, rows: Indices, weights: Floats) -> Floats:
-        view = self._rows.view
+    def _image(self, shares: Floats, source: slice, target: slice) -> Floats:
+        used = np.flatnonzero(shares)
+        return self._times_kernel(source.start + used, shares[used], self._rows.onto(target))
+
+    def _times_kernel(self, rows: Indices, weights: Floats, view: RowView) -> Floats:
         sums = np.zeros(view.values.shape[1])
         for part in self._rows.batches(rows):
             loops.add_rows(view, rows[part], weights[part], sums)

@@ -12,7 +12,7 @@ from dualform.kernels.tables import Floats, Indices
 from dualform.learners.base import Problem
 from dualform.learners.expansion import Expansion
 from dualform.learners.multiclass import is_pairwise
-from dualform.learners.smo import Machine, Solver
+from dualform.learners.smo import Guess, Machine, Solver
 from dualform.workers import Workers
 
 _WORTH_HOLDING = 4096  # Past this size, most rows of the matrix would never be read.
@@ -88,24 +88,28 @@ class Training:
         gram, by_class = self._problem.gram, self._by_class
         share, last = gram.for_one_thread(), len(by_class) - 1
         tasks = {pair: self._task(*pair) for pair in combinations(range(len(by_class)), 2)}
-        guesses: dict[int, Floats] = {}
-
-        def solve(pair: tuple[int, int]) -> list[Machine]:
-            task = tasks[pair]
-            if len(by_class[pair[0]]) == 0 or len(by_class[pair[1]]) == 0:
-                return self._constant(task, np.sign(task.signs.sum()))
-            solver = Solver(KernelRows(share, self._problem.rows[task.members]), task.signs)
-            if guesses:
-                self._seed(solver, task, guesses[pair[0]], guesses[pair[1]])
-            return self._along_costs(solver, task)
-
         openers = sorted({(a, a + 1) for a in range(0, last, 2)} | {(last - 1, last)})
-        solved = dict(zip(openers, gram.workers.map(solve, openers), strict=True))
-        for (first, second), machines in solved.items():
-            alpha = np.abs(machines[0].beta)
-            guesses[first], guesses[second] = np.split(alpha, [len(by_class[first])])
-        others = [pair for pair in tasks if pair not in solved]
-        solved |= zip(others, gram.workers.map(solve, others), strict=True)
+        others = [pair for pair in tasks if pair not in openers]
+
+        def solve(pair: tuple[int, int]) -> tuple[list[Machine], dict[int, Guess]]:
+            task, (first, second) = tasks[pair], pair
+            if len(by_class[first]) == 0 or len(by_class[second]) == 0:
+                return self._constant(task, np.sign(task.signs.sum())), {}
+            solver = Solver(KernelRows(share, self._problem.rows[task.members]), task.signs)
+            if first in guesses and second in guesses:
+                self._seed(solver, task, guesses[first], guesses[second])
+            machines, border = self._along_costs(solver, task), len(by_class[first])
+            sides = {first: slice(0, border), second: slice(border, len(task.members))}
+            if pair not in openers:
+                return machines, {}
+            return machines, {c: solver.guess(machines[0], side) for c, side in sides.items()}
+
+        guesses: dict[int, Guess] = {}
+        solved = {}
+        for stage in (openers, others):
+            for pair, (machines, found) in zip(stage, gram.workers.map(solve, stage), strict=True):
+                solved[pair] = machines
+                guesses |= found
         return list(tasks.values()), [solved[pair] for pair in tasks]
 
     def _task(self, first: int, second: int) -> _Task:
@@ -114,14 +118,14 @@ class Training:
         signs[len(self._by_class[first]) :] = -1.0
         return _Task(members, signs)
 
-    def _seed(self, solver: Solver, task: _Task, first: Floats, second: Floats) -> None:
+    def _seed(self, solver: Solver, task: _Task, first: Guess, second: Guess) -> None:
         least = _WORTH_SEEDING * len(task.members)
-        used = np.count_nonzero(first), np.count_nonzero(second)
+        used = np.count_nonzero(first.alpha), np.count_nonzero(second.alpha)
         if min(used) == 0 or sum(used) < least:
             return
-        bounds, alpha = self._bounds[0][task.members], np.concatenate([first, second])
+        bounds, alpha = self._bounds[0][task.members], np.concatenate([first.alpha, second.alpha])
         if np.count_nonzero((alpha > 0) & (alpha < bounds)) >= least:
-            solver.seed(np.concatenate([first / first.sum(), second / second.sum()]), bounds)
+            solver.seed(first, second, bounds)
 
     def _along_costs(self, solver: Solver, task: _Task) -> list[Machine]:
         return [solver.solve(own[task.members], self._tol, self._max_steps) for own in self._bounds]
