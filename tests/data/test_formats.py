@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -129,6 +130,13 @@ def test_workbook(tmp_path):
     assert small.X.tolist() == [[1.234], [2.5]] and small.y.tolist() == ["True", "False"]
     with pytest.raises(InputError, match="only 'Notes', 'Data'"):
         load_data(path, sheet="Other")
+
+
+@pytest.mark.parametrize("name", ["small.xls", "small.ods"])
+def test_other_workbooks(name):
+    dataset = load_data(Path(__file__).parents[1] / "fixtures/workbooks" / name)
+    assert dataset.X.tolist() == [[1.234, 0], [2, 1]] and dataset.y.tolist() == [1, 0]
+    assert dataset.categories == {1: ("grün", "red")}
 
 
 def test_a_stray_cell_does_not_make_a_huge_sheet(tmp_path):

@@ -225,3 +225,37 @@ def test_what_is_no_file(tmp_path):
         load_data("uspss")
     with pytest.raises(InputError, match="is a folder"):
         load_data(tmp_path)
+
+
+def test_numbers_as_names_are_no_row_of_data(saved):
+    years = {"2019": N % 7, "2020": N % 5 + 7, "2021": N % 3}
+    assert load_data(saved(table(**years, label=KINDS))).feature_names == tuple(years)
+    for columns in (
+        years | {"kind": KINDS},
+        {"0": SIZES, "1": SIZES / 2, "2": N % 2},
+        {"0": N % 7, "1": N % 5, "2": N % 2},
+    ):
+        with pytest.raises(InputError, match="Give --header or --no-header"):
+            load_data(saved(table(**columns)))
+    assert len(load_data(saved("0,1,2\n" + "1,1,2\n2,0,0\n" * 6)).y) == 13
+
+
+def test_row_numbers_that_repeat_are_left_out(saved):
+    dataset = load_data(saved(table(**{"": N % 15}, size=SIZES, kind=KINDS)))
+    assert dataset.feature_names == ("size",) and "left out" in dataset.notes[0]
+    assert (load_data(saved(table(**{"": N % 3}, size=SIZES))).y == N % 3).all()
+
+
+def test_a_first_row_with_its_label_alone_is_no_title(saved):
+    assert load_data(saved(",,a\n" + ROWS)).y.tolist() == list("aabab")
+
+
+def test_a_time_of_day_is_no_libsvm_pair(saved):
+    dataset = load_data(saved("at\tsize\tlabel\n12:10\t1\ta\n12:15\t2\tb\n"), drop="at")
+    assert dataset.X.tolist() == [[1], [2]]
+
+
+def test_a_quantity_that_is_mostly_a_placeholder_is_no_category(saved):
+    rows = "".join(f"{size},a\n-,b\n-,a\n" for size in SIZES)
+    with pytest.raises(InputError, match="line 3, column 'size': '-' is not a number"):
+        load_data(saved("size,label\n" + rows))

@@ -130,3 +130,31 @@ def test_a_loaded_table_is_matched_by_its_texts(first, saved):
 def test_a_loaded_libsvm_table_is_matched_by_its_indices(saved):
     first = load_data(saved("1 0:5 2:7\n2 1:1\n", "first.txt"))
     assert load_matching(load_data(saved("1 2:7\n")), first).X.tolist() == [[0, 0, 7]]
+
+
+def test_a_header_of_numbers_alone_is_known_from_the_first_file(saved):
+    schema = Schema.of(load_data(saved("2019,2020,label\n1,2,a\n4,3,b\n")))
+    assert read_matching(saved("2019,2020\n1.5,2\n"), schema, Reading())[0].X.tolist() == [[1.5, 2]]
+    with pytest.raises(InputError, match="Give --header or --no-header"):
+        read_matching(saved("2019,2020\n1,2\n"), schema, Reading())
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("", ".0"), (".0", "")])
+def test_a_category_is_the_same_with_a_point_and_zero(ours, theirs, saved):
+    first = load_data(saved(f"ward,label\n1{ours},a\n10{ours},b\n"), text="ward")
+    second = load_matching(saved(f"ward,label\n10{theirs},a\n1{theirs},b\n"), first)
+    assert second.X.tolist() == [[1], [0]] and second.categories == first.categories
+
+
+def test_codes_do_not_pass_for_categories_that_are_numbers(saved):
+    rows = "".join(f"{ward},{ward % 2}\n" for ward in range(11))
+    first = load_data(saved("ward,label\n" + rows), text="ward")  # 10 sorts before 2.
+    with pytest.raises(InputError, match="these rows are all numbers"):
+        load_matching((first.X, first.y), first)
+
+
+def test_labels_that_were_padded_in_python_are_known(saved):
+    schema = Schema.of(
+        load_data(path := saved("a,label\n1, no\n2, yes\n")), np.array([" no", " yes"])
+    )
+    assert read_matching(path, schema, Reading())[0].y.tolist() == [" no", " yes"]

@@ -19,6 +19,7 @@ Categories = dict[int, tuple[str, ...]]
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _FEW_CATEGORIES = 10
 _ALMOST_NUMBER = re.compile(r"[-+−(<>~$€£¥]*\s*\d[\d.,' \u00a0]*\s*[^\d]{0,8}")
+_POINT_ZERO = re.compile(r"(?<=[0-9])[.,]0$")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|no|nr|number|row|unnamed: 0)\W*$)|[a-z]I[dD]$")
 _ID_ROWS = 10  # In fewer rows, any column can look like an id.
 
@@ -56,7 +57,7 @@ def match_features(
         X = X.copy() if isinstance(X, np.ndarray) else dense(X, table.name)
     categories = {}
     for feature, old in known.items():
-        texts = table.cells.texts(int(columns[feature]))
+        texts = _respelt(table.cells.texts(int(columns[feature])), old)
         categories[feature] = old + tuple(sorted(set(texts.distinct) - {"", *old}))
         X[:, feature] = _codes(texts, categories[feature])
     for feature in set(np.flatnonzero(np.isnan(X).any(axis=0)).tolist()) - set(known):
@@ -69,6 +70,13 @@ def match_features(
                 "data has numbers in this column."
             )
     return X, categories
+
+
+def _respelt(texts: Texts, known: tuple[str, ...]) -> Texts:
+    """An unknown 1.0 is the known 1: pandas adds the point once a column has an empty cell."""
+    exact, twins = set(known), {_POINT_ZERO.sub("", text): text for text in known}
+    spelt = (t if t in exact else twins.get(_POINT_ZERO.sub("", t), t) for t in texts.distinct)
+    return Texts.of(spelt, texts.codes)
 
 
 def dense(X: Any, name: str) -> NDArray[np.float64]:
@@ -104,6 +112,8 @@ def _refuse_spoilt_numbers(table: Table, column: int, texts: Texts) -> None:
     almost = [_ALMOST_NUMBER.fullmatch(text) is not None for text in texts.distinct]
     if counts[numbers].sum() >= counts[words].sum():
         cause = "is not a number, though most of the column is"
+    elif numbers.sum() > _FEW_CATEGORIES * words.sum():
+        cause = "is not a number, though the column's other values are"
     elif len(counts) > 2 and counts[numbers | almost].sum() > 0.9 * counts[numbers | words].sum():
         cause = "is not a plain number"
     else:

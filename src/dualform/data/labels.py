@@ -15,7 +15,7 @@ from dualform.data.table import Table, Texts, name_key
 from dualform.data.table import label_text as label_text
 from dualform.errors import InputError
 
-_SURE_NAMES = ("label", "labels", "target", "class", "classlabel")
+SURE_NAMES = ("label", "labels", "target", "class", "classlabel")
 _LIKELY_NAMES = ("y", "outcome", "diagnosis", "species", "digit", "survived")
 _CODE = re.compile(r"0[0-9]+")  # 007 is not 7.
 _SAMPLE_ROWS = 2000
@@ -24,8 +24,8 @@ _SAMPLE_ROWS = 2000
 def choose_label(table: Table, columns: Sequence[int]) -> tuple[int, str]:
     """The label column among these, and the reason. docs/data.md states this rule."""
     keys = {name_key(table.names[j]): j for j in columns} if table.names else {}
-    for name in _SURE_NAMES + _LIKELY_NAMES:
-        if name in keys and (name in _SURE_NAMES or _class_count(table, keys[name])):
+    for name in SURE_NAMES + _LIKELY_NAMES:
+        if name in keys and (name in SURE_NAMES or _class_count(table, keys[name])):
             return keys[name], "because of its name"
     first, last = columns[0], columns[-1]
     if len(columns) > 2 and _is_unique(table, first):

@@ -25,7 +25,9 @@ def is_libsvm(lines: list[str], skip: int) -> bool:
     """Whether most of the first lines that hold more than a label start as LIBSVM's do."""
     texts = (text for _, text in _content(lines, skip) if ":" in text or len(text.split()) > 1)
     sample = list(islice(texts, 20))
-    return 2 * sum(_START.match(text) is not None for text in sample) > len(sample)
+    fitting = [text for text in sample if _START.match(text)]
+    # A time of day near the start of a row looks like a pair too, but no pairs follow it.
+    return 2 * len(fitting) > len(sample) and any(":" in t.rsplit(None, 1)[-1] for t in fitting)
 
 
 def read_libsvm(lines: list[str], name: str, skip: int) -> Table:

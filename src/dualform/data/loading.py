@@ -18,6 +18,7 @@ from dualform.data.table import Column, Table
 from dualform.errors import InputError
 
 _DENSE_SHARE = 0.1  # A LIBSVM file this full is an ordinary table, and is treated like its CSV.
+_FEW_VALUES = 12  # A nameless column with no more than these may hold the labels.
 
 
 def load_data(
@@ -150,7 +151,10 @@ def filler_columns(table: Table, notes: list[str]) -> set[int]:
     filler = {j for j, name in enumerate(table.names) if not name and _is_empty(table, j)}
     if table.names[0] in ("", "Unnamed: 0") and 0 not in filler:
         texts = table.cells.texts(0)
-        if len(texts.distinct) == len(texts.codes) and not (texts.values() % 1 > 0).any():
+        values = texts.values()
+        # The numbers repeat after `pandas.concat`, or sampling with replacement.
+        repeats = len(values) > _FEW_VALUES and not np.isnan(values).any()
+        if (repeats or len(values) == len(texts.codes)) and not (values % 1 > 0).any():
             notes.append("Column 1 has no name and numbers the rows, so it was left out.")
             filler.add(0)
     return filler

@@ -18,7 +18,7 @@ from dualform.data.reading import Reading
 from dualform.data.records import Known
 from dualform.data.schema import Schema
 from dualform.data.sources import read_table
-from dualform.data.table import Column, Table, Texts, label_text, name_key
+from dualform.data.table import Column, Table, Texts, clean, label_text, name_key
 from dualform.errors import InputError
 
 _SURE_ODDS = 1e6
@@ -46,7 +46,7 @@ def read_matching(
     if isinstance(source, str | PathLike):
         categories = (text for texts in schema.categories.values() for text in texts)
         known = Known(
-            frozenset(map(name_key, schema.layout.names or ())),
+            tuple(map(name_key, schema.layout.names or ())),
             frozenset((*categories, *map(label_text, schema.classes))),
         )
         table = read_table(source, reading, known)
@@ -90,7 +90,9 @@ def _refuse_codes(table: Table, schema: Schema) -> None:
     """`load_data` numbers each file's categories anew, so its X alone cannot be matched."""
     if not isinstance(table.cells, Matrix):
         return
-    if any(not any(map(is_number, texts)) for texts in schema.categories.values() if texts):
+    if any(
+        text != str(code) for old in schema.categories.values() for code, text in enumerate(old)
+    ):
         raise InputError(
             "The training data has columns of text, but these rows are all numbers. Give a file's "
             "path, a data frame, or the whole result of load_data."
@@ -266,7 +268,8 @@ def _shown(texts: Texts, schema: Schema) -> list[str]:
         truths = {c.lower(): c for c in map(label_text, schema.classes)}
         if set(truths) == {"true", "false"} and len(schema.classes) == 2:
             return [truths.get(text.lower(), text) for text in texts.distinct]
-        return texts.distinct
+        spelt = {clean(c): c for c in map(label_text, schema.classes)}  # Python's may be padded.
+        return [spelt.get(text, text) for text in texts.distinct]
     pairs = zip(texts.distinct, texts.values(), strict=True)
     return [label_text(value) if abs(value) < 2**53 else text for text, value in pairs]
 

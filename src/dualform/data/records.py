@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dualform.data.dataset import counted, quoted
+from dualform.data.labels import SURE_NAMES
 from dualform.data.limits import check_memory, check_shape
 from dualform.data.numerals import is_missing, is_number
 from dualform.data.reading import Reading
@@ -39,7 +40,7 @@ class Record(NamedTuple):
 class Known:
     """What an earlier source says about this one: its names' keys, and its categories."""
 
-    names: frozenset[str] = frozenset()
+    names: tuple[str, ...] = ()
     categories: frozenset[str] = frozenset()
 
 
@@ -102,6 +103,9 @@ def _after_titles(records: list[Record], start: int, width: int) -> int:
             following = [cell for cell in _sampled(records[position + 1]) if cell]
             lone = len(filled) == 1 and not numbers and len(following) > 1
             lone &= width > 2 or not any(map(is_number, following))
+            below = records[position + 1 : position + _SAMPLE_ROWS]
+            # A text that recurs is the label or category of a row whose other cells are empty.
+            lone = lone and sum(filled[0] in _sampled(row) for row in below) < 2
             if not lone and not (commented and filled[0] == "#" and numbers):
                 return position
         elif (not commented and (2 * numbers >= len(filled) > 2 or 0 < numbers == len(filled))) or (
@@ -121,7 +125,7 @@ def _starts_with_header(
         return False
     first = _sampled(records[0])
     keys = [name_key(cell) for cell in first if cell and not is_number(cell)]
-    if keys and 2 * sum(key in known.names for key in keys) > len(keys):
+    if keys and 2 * sum(map(set(known.names).__contains__, keys)) > len(keys):
         return True
     body = [_sampled(record) for record in records[1:] if record.width == width]
     numbers, words, recurring, novel = [], 0, 0, 0
@@ -146,10 +150,22 @@ def _starts_with_header(
     # Columns may be named by numbers: pandas counts them from 0, and spectra have wavelengths.
     counting = any(numbers == [str(i + base) for i in range(len(numbers))] for base in (0, 1))
     rising = _rises(numbers) and not any(_rises(list(filter(is_number, row))) for row in body)
-    if len(numbers) >= 5 and (counting or (rising and words + novel > 0)):
+    remaining = iter(known.names)
+    familiar = len(numbers) > 1 and all(name_key(cell) in remaining for cell in first)
+    if len(numbers) >= 5 and (counting or familiar or (rising and words + novel > 0)):
         return True
-    whole = all(map(str.isdecimal, numbers)) and any("." in cell for row in body for cell in row)
-    if words or (rising and whole and (len(numbers) >= 3 if counting else novel and body[9:])):
+    whole = all(map(str.isdecimal, numbers))
+    apart = whole and any("." in cell for row in body for cell in row)
+    beside_label = whole and _rises(numbers) and not set(keys).isdisjoint(SURE_NAMES)
+    if beside_label or (familiar and apart):
+        return True
+    if counting:
+        unlike = apart or all(row[-1] != first[-1] for row in body)
+        doubtful = len(numbers) >= 3 and (unlike if len(body) >= 10 else apart and rising)
+    else:
+        years = whole and all(len(number) == 4 for number in numbers)
+        doubtful = rising and (apart or years) and novel > 0 and len(body) >= 10
+    if words or familiar or doubtful:
         raise InputError(
             f"{name}, line {records[0].line}: {quoted(', '.join(first))} could be the columns' "
             "names or a row of data. Give --header or --no-header."
