@@ -101,3 +101,9 @@ def test_force_replaces_a_model():
     run("train t.csv --out m --method knn --grid k=1")
     run("train t.csv --out m --method knn --grid k=3 --force")
     assert load_model("m").training["params"] == {"n_neighbors": 3}
+
+
+def test_the_data_file_is_safe_behind_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with pytest.raises(InputError, match="is the data file"):
+        run("train t.csv --out=~/t.csv --force")

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from dualform import SVC, load_data, load_model, save_model
+from dualform import SVC, VirtualSupportVectors, load_data, load_model, save_model
 from dualform.data.preparation import Preparation
 from dualform.errors import DualformWarning, InputError
+from dualform.models.table_model import TableModel, classify
 
 GENERATOR = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -51,3 +52,14 @@ def test_doubtful_rows(models, tmp_path):
 def test_data_must_be_the_training_table(tmp_path):
     with pytest.raises(InputError, match="fitted on 1 feature, but digits has 64"):
         save_model(SVC().fit([[0], [1]], [0, 1]), tmp_path / "model", data=load_data("digits"))
+
+
+def test_an_image_model_has_a_confidence_for_each_class_and_knows_its_shape():
+    X, y = GENERATOR.random((12, 6)), np.arange(12) % 4
+    fitted = VirtualSupportVectors(SVC(decision_function_shape="ovo"), (2, 3)).fit(X, y)
+    model = TableModel.of(fitted)
+    labels, confidences = classify(model, X)
+    assert confidences.shape == (12, 4) and (labels == fitted.predict(X)).all()
+    assert (model.predict(X.reshape(-1, 2, 3)) == labels).all()
+    with pytest.raises(InputError, match="images of 3x2, but the model takes 2x3"):
+        model.predict(X.reshape(-1, 3, 2))

@@ -65,7 +65,8 @@ def train(
     settings = Settings(
         runs=1, folds=folds, test_size=None, seed=seed, stratify=True, scale=scale, impute=impute
     )
-    if Path(data).expanduser().resolve() == out.expanduser().resolve() and out.exists():
+    source, out = Path(data).expanduser(), out.expanduser()
+    if source.exists() and out.exists() and source.samefile(out):
         raise InputError(f"--out {out} is the data file. Give the model a name of its own.")
     checked_destination(out, force, "--force")  # Before the wait, not after it.
     dataset = load_data(

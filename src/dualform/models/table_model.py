@@ -17,6 +17,7 @@ from dualform.data.reading import Reading
 from dualform.data.schema import Schema
 from dualform.data.table import Column, clean
 from dualform.errors import DualformWarning, InputError
+from dualform.invariance.virtual import VirtualSupportVectors
 from dualform.learners.base import KernelClassifier
 
 
@@ -107,14 +108,21 @@ def read_input(
     model: TableModel, source: Any, reading: Reading, label: Column | None = None
 ) -> Input:
     dataset, has_label = read_matching(source, model.schema, reading, label=label)
-    if not any(isinstance(step, Preparation) and step.impute for step in _steps(model.estimator)):
+    steps = _steps(model.estimator)
+    if not any(isinstance(step, Preparation) and step.impute for step in steps):
         refuse_missing(dataset, "train the model with --impute")
+    shape = next((step.image_shape_ for step in steps if hasattr(step, "image_shape_")), None)
+    if shape and dataset.image_shape and dataset.image_shape != shape:
+        theirs, ours = ("x".join(map(str, each)) for each in (dataset.image_shape, shape))
+        raise InputError(f"{dataset.name} holds images of {theirs}, but the model takes {ours}.")
     return Input(dataset, has_label)
 
 
 def classify(model: TableModel, X: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The labels of rows from `read_input`, and their confidences [row, class]."""
     *transformers, last = _steps(model.estimator)
+    while isinstance(last, VirtualSupportVectors):
+        *transformers, last = *transformers, *_steps(last.estimator_)
     for transformer in transformers:
         X = _applied(transformer.transform, X)
     if isinstance(last, KernelClassifier):
