@@ -244,3 +244,7 @@ def test_other_spellings():
     assert {float(read_share("", text)) for text in ("12,5 %", ".125", "1/8", 1.25e-1)} == {0.125}
     names = [learner.name for learner in learners.as_learners("1-NN, Least Squares;winnow,Winnow")]
     assert names == ["1nn", "least-squares", "winnow"]
+
+
+def test_a_constant_m_has_no_growth_law():
+    assert fit_growth([Point(n, 2, 2, 2, True, "formula") for n in (5, 10, 20, 40)]) is None

@@ -6,6 +6,7 @@ import pytest
 
 from dualform.complexity import load_complexity
 from dualform.errors import InputError
+from dualform.files import relist_report_files
 
 FIXTURE = Path(__file__).with_name("format-1")
 
@@ -30,15 +31,41 @@ def test_format_1_opens_whole_and_saves_unchanged(tmp_path):
 
 def test_force_replaces_the_labs_files_and_no_others(tmp_path):
     result = load_complexity(FIXTURE)
-    (tmp_path / "figures").mkdir()
-    names = ["notes.txt", "figures/mine.svg", "report.pdf", "figures/complexity-winnow.svg"]
-    for name in names:
+    result.save(tmp_path)
+    mine = ["notes.txt", "figures/complexity-all-edited.svg", "tables/complexity-notes.csv"]
+    reported = ["report.pdf", "figures/complexity-winnow.svg"]
+    for name in mine + reported:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("old")
+    relist_report_files(tmp_path, reported)
     with pytest.raises(InputError, match="--force"):
         result.save(tmp_path)
-    assert not (tmp_path / "summary.json").exists()
+    assert all((tmp_path / name).exists() for name in reported)
     result.save(tmp_path, force=True)
-    assert [(tmp_path / name).exists() for name in names] == [True, True, False, False]
+    assert [name for name in mine + reported if (tmp_path / name).exists()] == mine
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["report.pdf", "complexity.csv", "summary.json", "tables/complexity-growth.tex", "study.json"],
+)
+def test_force_refuses_to_replace_a_file_that_the_lab_did_not_write(tmp_path, name):
+    path, text = tmp_path / name, '{"learners": ["class A", "class B"]}'
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    with pytest.raises(InputError, match="another folder") as refusal:
+        load_complexity(FIXTURE).save(tmp_path, force=True)
+    assert "--force" not in str(refusal.value)
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [path]
+    assert path.read_text() == text
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    result = load_complexity(FIXTURE)
+    result.save("~/lab")
+    assert load_complexity(tmp_path / "lab") == load_complexity("~/lab") == result
 
 
 def test_a_study_or_a_file_is_never_replaced(tmp_path):

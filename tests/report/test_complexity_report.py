@@ -9,6 +9,7 @@ import pytest
 
 from dualform.complexity import load_complexity
 from dualform.complexity.results import ComplexityResult, Point
+from dualform.errors import InputError
 from dualform.report.complexity import sentences, write_report
 from dualform.report.complexity.series import all_series
 
@@ -25,7 +26,7 @@ def test_the_report_of_a_stored_run(tmp_path):
     html, pdf = write_report(tmp_path)
     assert pdf.read_bytes().startswith(b"%PDF")
     text = page_text(html)
-    for part in "8,805", "1.10 × 10¹⁷", "Theorem 1.", "Theorem 2.", "Θ(log n)", "Ω(1.445ⁿ)":
+    for part in "8,805", "1.10 × 10¹⁷", "Theorem 1.", "Theorem 2.", "Θ(log n)", "b ≈ 1.445":
         assert part in text
     assert "Winnow is clearly ahead from n = 50 to 100" in text
     figures = {path.stem.removeprefix("complexity-") for path in tmp_path.glob("figures/*.svg")}
@@ -33,6 +34,13 @@ def test_the_report_of_a_stored_run(tmp_path):
         *("all", "perceptron", "winnow", "least-squares", "1nn"),
         *("curves", "mistakes", "formula", "exponential", "bounds"),
     }
+
+    # Without the report's list of its files, each of them could be the user's.
+    (tmp_path / ".report-files").unlink()
+    for path in sorted([html, pdf, *tmp_path.glob("*/*")], key=str):
+        with pytest.raises(InputError, match=re.escape(path.name)):
+            write_report(tmp_path)
+        path.unlink()
 
 
 def test_users_names_stay_text_and_unfinished_points_say_so(tmp_path):

@@ -66,7 +66,8 @@ def fit_growth(points: list[Point]) -> Growth | None:
     found = [(point.n, math.log(point.m)) for point in points if point.m and not point.stopped]
     settled = [pair for pair in found if pair[0] >= SETTLED_FROM]
     used = settled if len(settled) >= FEWEST_POINTS else found
-    if len(used) < FEWEST_POINTS:
+    # Every form fits a constant, and rounding would choose among them.
+    if len(used) < FEWEST_POINTS or len({log_m for _, log_m in used}) == 1:
         return None
     n, log_m = np.array(used).T
     return Growth([_fit(form, n, log_m) for form in FORMS], int(n[0]), int(n[-1]))

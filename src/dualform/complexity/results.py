@@ -51,7 +51,7 @@ class ComplexityResult:
         """Write summary.json and complexity.csv. `dualform report FOLDER` adds the report."""
         from dualform.complexity.store import save
 
-        save(self, Path(folder), force)
+        save(self, Path(folder).expanduser(), force)
 
     def __str__(self) -> str:
         from dualform.complexity.display import as_text

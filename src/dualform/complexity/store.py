@@ -2,19 +2,26 @@
 
 import json
 import os
+import re
 from dataclasses import asdict, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dualform.complexity.growth import fit_growth
+from dualform.complexity.names import BUILT_IN
 from dualform.complexity.results import ComplexityResult, Point, Settings
 from dualform.errors import InputError
-from dualform.files import PARTIAL_SUFFIX, write_csv, write_json
+from dualform.files import _LISTING, PARTIAL_PATTERN, relist_report_files, write_csv, write_json
 
 FORMAT = 1
 SUMMARY = "summary.json"
-REPORT_PREFIX = "complexity-"  # Of every figure and table, so that stale ones can be told apart.
+_CSV = "complexity.csv"
+_FIGURES = (*BUILT_IN, r"own-\d+", "all", "curves", "mistakes", "formula", "exponential", "bounds")
+_REPORT_FILE = re.compile(
+    rf"report\.(html|pdf)|figures/complexity-({'|'.join(_FIGURES)})\.(svg|pdf)"
+    r"|tables/complexity-(results|growth|theory|crossings)\.(csv|tex)"
+)
 _COLUMNS = ("n", "m", "low", "high", "exact", "method", "trials", "stopped")
 
 
@@ -23,14 +30,35 @@ def check_output(folder: Path, force: bool) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write to {folder}: {nearest} is not a writable folder.")
-    if nearest != folder or all(path.suffix == PARTIAL_SUFFIX for path in folder.iterdir()):
+    if nearest != folder or all(path.match(PARTIAL_PATTERN) for path in folder.iterdir()):
         return
-    if (folder / SUMMARY).exists() and "learners" not in _read(folder / SUMMARY):
-        raise InputError(f"{folder} holds results of another kind. Choose another folder.")
+    if (folder / "study.json").exists():  # An unfinished study has no summary.
+        raise InputError(f"{folder} holds a study. Choose another folder.")
+    summary = _read(folder / SUMMARY) if (folder / SUMMARY).is_file() else {}
+    if not {"format", "learners", "evidence"} <= summary.keys():
+        _refuse_any([folder / name for name in (SUMMARY, _CSV) if os.path.lexists(folder / name)])
+    check_report_files(folder)
     if not force:
         raise InputError(
             f"{folder} is not empty. Choose another folder with --out, or replace the results in "
             "it with --force (from Python, force=True)."
+        )
+
+
+def check_report_files(folder: Path) -> None:
+    """Raise InputError if a report could replace a file that no report wrote."""
+    listing = folder / _LISTING
+    ours = listing.read_text("ascii", "replace").split() if listing.is_file() else []
+    paths = (path for pattern in ("*", "figures/*", "tables/*") for path in folder.glob(pattern))
+    names = {path.relative_to(folder).as_posix() for path in paths} - set(ours)
+    _refuse_any([folder / name for name in sorted(names) if _REPORT_FILE.fullmatch(name)])
+
+
+def _refuse_any(foreign: list[Path]) -> None:
+    if foreign:
+        raise InputError(
+            f"{foreign[0]} is not known to be the lab's own, and would be replaced. "
+            "Move or rename it, or choose another folder."
         )
 
 
@@ -49,6 +77,7 @@ def save(result: ComplexityResult, folder: Path, force: bool) -> None:
         "learners": {name: [asdict(p) for p in points] for name, points in learners.items()},
         "evidence": result._evidence,
     }
+    relist_report_files(folder, [])  # The last report is of other results.
     write_json(folder / SUMMARY, summary)
     rows = [
         [name, *(getattr(reading, column) for column in _COLUMNS), reading is not point]
@@ -56,15 +85,12 @@ def save(result: ComplexityResult, folder: Path, force: bool) -> None:
         for point in points
         for reading in (point, *point.checks)
     ]
-    write_csv(folder / "complexity.csv", [["learner", *_COLUMNS, "check"], *rows])
-    stale = ["report.html", "report.pdf", f"figures/{REPORT_PREFIX}*", f"tables/{REPORT_PREFIX}*"]
-    for path in [path for pattern in stale for path in folder.glob(pattern)]:
-        path.unlink()
+    write_csv(folder / _CSV, [["learner", *_COLUMNS, "check"], *rows])
 
 
 def load_complexity(folder: str | PathLike[str]) -> ComplexityResult:
     """Read the results that `dualform complexity` or a result's `save` wrote to `folder`."""
-    path = Path(folder) / SUMMARY
+    path = Path(folder).expanduser() / SUMMARY
     if not path.is_file():
         raise InputError(f"{folder} holds no {SUMMARY}. Give the folder that a run wrote.")
     summary = _read(path)

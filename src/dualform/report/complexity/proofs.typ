@@ -57,7 +57,7 @@ $H(tau) = -tau log_2 tau - (1 - tau) log_2 (1 - tau)$.
 
   $ epsilon(m) = (bb(E)[D]) / n = 1 / n sum_(d = 0)^(n - 1) (1 - F(d))^m. $
 
-  (b) For every $n$, $m(n) >= 2^((1 - H(tau)) n)$. At $tau = 0.1$ this is about $1.445^n$.
+  (b) For every $n$, $m(n) >= 2^((1 - H(tau)) n)$. At $tau = 0.1$ the base is $1.4449 dots.h$, about 1.445.
 
   (c) That base is exact: $m(n)^(1 \/ n) -> 2^(1 - H(tau))$. So $m(n)$ is not $Omega(2^n)$.
 ]
@@ -134,7 +134,7 @@ $ bb(E)[T] <= n + sum_(j = 1)^n 1 / (2^j - 1) < n + 2. $
 As $T >= n$, Markov's inequality gives $epsilon(n + j) <= Pr(T > n + j) <= 2 \/ (j + 1)$. Take
 $j = floor(2 \/ tau)$. $square$
 
-=== Why least squares needs 0.62 n (heuristic)
+=== Why least squares needs 0.62 n for 10% error (heuristic)
 
 The labels are $X e_1$, so $w = X^+ X e_1 = P e_1$. Then $w_1 = norm(w)^2 = p$, and $Z$ has variance
 $p (1 - p)$. So far this is exact. Now assume that for large $n$ the value of $p$ is close to
@@ -145,7 +145,7 @@ $ epsilon(m) approx Phi(-sqrt(alpha / (1 - alpha))). $
 This equals $tau$ at $alpha = z^2 \/ (1 + z^2)$, where $Phi(-z) = tau$. For $tau = 0.1$, $z = 1.2816$
 and $alpha = 0.622$.
 
-=== Why the perceptron needs 1.9 n (heuristic)
+=== Why the perceptron needs 1.9 n for 10% error (heuristic)
 
 Put $a = w_1 \/ n$, $q = sigma^2 \/ n^2$, $r = a \/ sqrt(q)$ and $t = m \/ n$. If $Z$ is normal, a
 mistake has probability $Phi(-r)$. It adds 1 to $w_1$ and $n - 1 + 2 Z$ to $sigma^2$. Assume that $a$
@@ -172,7 +172,8 @@ which needs $w_1 < n$ and doubles it. So the number $U$ of doublings is at most
 $ceil(log_2 n)$. The total weight
 starts at $n$. A doubling adds $w dot x < n$ to it, and a halving removes
 $(w dot x) \/ 2 >= n \/ 2$. The total stays positive, so there are fewer than $2 U + 2$ halvings, and
-at most $3 U + 1$ mistakes. The corollary does the rest.
+at most $3 U + 1$ mistakes. A mistake here is just a wrong prediction, and the corollary does the
+rest.
 
 *Proof of the lower bound.* Suppose that a coordinate $j > 1$ agrees with the first in all $m$
 examples. Then $w_j = w_1$, and swapping $x_1$ with $x_j$ changes no prediction. The swap pairs off

@@ -96,7 +96,8 @@ of that over all samples.
     $m <= 0$ in some dimension.
   ]
 ] else [
-  A growth law needs finished points in at least #data.fewest dimensions, so none was fitted.
+  A growth law needs finished points in at least #data.fewest dimensions, and an $m$ that changes
+  among them, so none was fitted.
 ]
 
 #if has("complexity-theory") [
@@ -115,8 +116,9 @@ of that over all samples.
   coordinates alike can grow more slowly, since each example only halves the number that could be the
   label. The perceptron and least squares both build $w$ from the examples. The span of $m$ random
   patterns holds a share $m \/ n$ of the right direction, so both pay for every useless coordinate.
-  Least squares takes the vector in that span that is nearest the right one and pays less, while the perceptron learns only
-  from its mistakes and sees each once. For 1-NN the label is one part in $n$ of the distance.
+  Least squares takes the vector in that span that is nearest the right one and pays less, while the
+  perceptron learns only from its mistakes and sees each once. For 1-NN the label is one part in $n$
+  of the distance.
   It is reliable only when an example agrees with the test pattern almost everywhere, and such
   examples are exponentially rare.
 ]
@@ -127,8 +129,8 @@ of that over all samples.
 
 The definition averages errors first and looks for the target afterwards. A common shortcut stops
 each trial when its own error first reaches the target, and averages the stopping times. That
-measures something else: a few slow trials can raise it, and lucky dips lower it. It comes out much
-lower when each step is judged on a small test set, since it then stops at the first lucky test.
+measures something else: a few slow trials can raise it, and lucky dips lower it. It can come out
+much lower when each step is judged on a small test set, since it then stops at the first lucky test.
 
 #if has("complexity-crossings") [
   #results("complexity-crossings")[
@@ -145,8 +147,8 @@ lower when each step is judged on a small test set, since it then stops at the f
 
 == Exact answers
 
-For $n <= #data.enumerated$ the lab computes the definition itself, in fractions, over all
-$2^(n m)$ samples. Samples that leave a learner in the same state are counted together. Where the
+For a built-in learner on the cube with $n <= #data.enumerated$, the lab computes the definition
+itself, in fractions, over all $2^(n m)$ samples. Samples that leave a learner in the same state are counted together. Where the
 states become too many, the point is left to the other methods. For 1-NN with a first-coordinate or
 majority label, Theorem 2 gives the expected error in every dimension. It is solved for $m$ in
 fractions, or with some 40 more digits than $m$ has.

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from dualform.complexity.growth import Growth, fit_growth
 from dualform.complexity.names import BUILT_IN, LEAST_SQUARES, NEIGHBOUR, PERCEPTRON, WINNOW
 from dualform.complexity.results import SIMULATION, ComplexityResult, Point
-from dualform.complexity.store import REPORT_PREFIX
 from dualform.report.document import COLOURS, MARKERS
 
 _TITLES = {
@@ -52,7 +51,7 @@ def all_series(result: ComplexityResult) -> list[Series]:
     series = []
     for name, points in result.learners.items():
         index = order.index(name)
-        figure = REPORT_PREFIX + (name if name in BUILT_IN else f"own-{index - len(BUILT_IN) + 1}")
+        figure = "complexity-" + (name if name in BUILT_IN else f"own-{index - len(BUILT_IN) + 1}")
         style = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
         title = _TITLES.get(name, name)
         series.append(Series(name, title, figure, *style, points, fit_growth(points)))

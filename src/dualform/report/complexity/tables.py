@@ -49,12 +49,12 @@ def _growth_cells(growth: Growth) -> list[Cell]:
 
 def add_theory(document: Document, everything: list[Series], k: int, target: float) -> None:
     linear = "Θ(n)" if target < 1 / 6 else "O(n)"
-    base = f"{neighbour_base(target):.3f}"
+    base = f"{neighbour_base(target):.3f}"  # Ω of a base that is rounded up would be false.
     theory = {
         PERCEPTRON: (linear, f"{perceptron_slope(target):.3g}·n"),
         WINNOW: ("Θ(log n)" if target < 1 / 4 else "O(log n)", "a multiple of log n"),
         LEAST_SQUARES: (linear, f"{least_squares_slope(target):.3g}·n"),
-        NEIGHBOUR: (f"Ω({base}ⁿ), and no larger base", None),
+        NEIGHBOUR: (f"Ω(bⁿ) with b ≈ {base}, and no larger base", None),
     }
     if k > 1:
         theory = {PERCEPTRON: ("O(k·n)", None)}
