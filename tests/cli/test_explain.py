@@ -51,6 +51,7 @@ def test_points_may_begin_with_a_minus(explain):
         ("svm 1 2", "coordinates and then a label"),
         ("svm 1,3,+ 2,x,-", "Point 2: 'x' is not a number"),
         ("svm xor --kernal poly", "no option '--kernal'"),
+        ("svm xor -k poly", "no option '-k'"),
         ("svm xor --kernel rbf", "linear or polynomial"),
         ("svm xor --kernel linear --degree 2", "has no degree"),
         ("svm xor --degree 2.5", "whole number"),

@@ -150,3 +150,9 @@ def test_the_transformer_follows_scikit_learn():
     check_estimator(FeatureMap(), on_skip=None)
     searched = clone(FeatureMap(Polynomial(3))).set_params(kernel__degree=2).fit([[1, 2]])
     assert list(searched.get_feature_names_out()) == ["x1^2", "x2^2", "x1 x2"]
+
+
+def test_a_second_point_is_not_taken_for_labels():
+    with pytest.raises(InputError, match="both points in X"):
+        explain_features(Polynomial(2), [1, 2], [3, 2])
+    assert explain_features(Polynomial(2), [[1], [2]], [3, 2]).kernel_value == 4

@@ -120,6 +120,11 @@ def test_points_on_the_command_line(arguments):
     assert (sample.points, sample.labels) == (POINTS, LABELS)
 
 
+def test_a_bare_sign_marks_a_label():
+    assert read_cells(["1,3,+", "0,1,-"]).labelled
+    assert not read_cells(["1,3,+1", "0,1,-1"]).labelled
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -127,6 +132,7 @@ def test_points_on_the_command_line(arguments):
         "\ufeffExercise 3\r\n\r\nA;B;Class\r\n1;3;1\r\n;;\r\n2,5;1;1\r\n0;-1;-1\r\n",
         "# a note\n1  3 +  # first\n5/2 1 +\n0 -1 -\n",
         ",label,a,b\n0,1,1,3\n1,1,2.5,1\n2,0,0,-1\n",
+        "Point,x1,x2,y\n1,1,3,1\n2,2.5,1,1\n3,0,-1,-1\n",
         "y\tx2\tx1\n1\t3\t1\n1\t1\t2.5\n-1\t-1\t0\n",
         'kind,a,b,\n"\xe9",1,3,\ne\u0301,2.5,1,\nC#,0,-1,\n',
     ],

@@ -8,6 +8,7 @@ with one polynomial p for each pair of rates (g, l). Values and features both fo
 """
 
 import math
+import reprlib
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, combinations_with_replacement, zip_longest
@@ -159,7 +160,7 @@ def _terms(kernel: Kernel) -> dict[Rates, Coefficients]:
             )
     raise InputError(
         "Exact work needs a kernel from dualform.kernels, such as Polynomial(2, coef0=1), or a sum "
-        f"or product of them, not a {type(kernel).__name__}."
+        f"or product of them, not {reprlib.repr(kernel)}."
     )
 
 

@@ -35,7 +35,7 @@ _COMMENT = re.compile(r"(?:^|\s)#(?![A-Z/0]+[!?]|N/A).*")
 @dataclass(frozen=True)
 class Cells:
     rows: list[list[str]]
-    labelled: bool = False  # Known to end in a label, from a header or an example's name.
+    labelled: bool = False  # Known to end in a label, as from a header or a bare sign.
 
     def points(self) -> list[Point]:
         return exact_points(self.rows)
@@ -49,7 +49,7 @@ class Cells:
 def read_cells(arguments: list[str]) -> Cells:
     """From one file, one example's name, or points such as 1,3,+1 or "(1, 3): +"."""
     for argument in arguments:
-        if argument.startswith("--"):
+        if re.match("--|-[A-Za-z]$", argument):
             raise InputError(f"There is no option {quoted(argument)}. See --help.")
     if len(arguments) == 1:
         (only,) = arguments
@@ -62,7 +62,9 @@ def read_cells(arguments: list[str]) -> Cells:
                 f"{quoted(only)} is not a file, a point such as 1,3,+1, or an example "
                 f"({', '.join(EXAMPLES)})."
             )
-    return Cells(_inline_rows(arguments), labelled=any(":" in text for text in arguments))
+    rows = _inline_rows(arguments)
+    signed = all(row[-1] in ("+", "-", "−") for row in rows)
+    return Cells(rows, labelled=signed or any(":" in text for text in arguments))
 
 
 def _inline_rows(arguments: list[str]) -> list[list[str]]:
@@ -143,7 +145,8 @@ def _without_headings(rows: list[list[str]]) -> Cells:
     columns = [list(column) for column in zip_longest(*body, fillvalue="")]
     names = _column_names(rows[start - 1] if start else [], columns)
     used = [c for c, column in enumerate(columns) if any(column) or names.get(c)]
-    if names and names[used[0]] in ("", "id", "index") and len(used) > 1:
+    counters = ["", "id", "index", *(["i", "point", "row"] if "x1" in names.values() else [])]
+    if names and names[used[0]] in counters and len(used) > 1:
         used = used[1:]  # Row numbers, as pandas and R write them.
     for number, row in enumerate(body, 1):
         if len(row) <= used[-1]:

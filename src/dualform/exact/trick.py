@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import sympy
 
 from dualform.errors import InputError
@@ -246,9 +247,15 @@ def explain_features(
     >>> trick.vectors, trick.kernel_value, trick.dot_product
     ([[1, 4, 2*sqrt(2)], [9, 4, 6*sqrt(2)]], 49, 49)
     """
-    if y is not None:
-        return FeatureExplanation(kernel, exact_sample(X, y), dim, order)
-    return FeatureExplanation(kernel, [] if X is None else exact_points(X), dim, order)
+    if y is None:
+        return FeatureExplanation(kernel, [] if X is None else exact_points(X), dim, order)
+    sample = exact_sample(X, y)
+    if np.array(X, dtype=object).shape == (2,):  # Probably meant as the x and y of k(x, y).
+        raise InputError(
+            "y holds labels. For the kernel trick, put both points in X, as [[1, 2], [3, 2]]. "
+            "For two labelled points on a line, write X as [[1], [2]]."
+        )
+    return FeatureExplanation(kernel, sample, dim, order)
 
 
 def _multiplications(kernel: Kernel) -> int:
