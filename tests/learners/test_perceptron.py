@@ -114,3 +114,10 @@ def test_only_support_vectors_are_kept_and_predicting_changes_nothing():
     assert np.array_equal(model.support_vectors_, X[model.support_])
     assert len(model.support_) < len(X) / 5
     assert model.support_vectors_.base is None
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+def test_scores_that_overflow_while_training_are_an_error(multiclass):
+    gram = np.where(np.eye(9, dtype=bool), 1.0, -1e308)
+    with pytest.raises(ValueError, match="scores overflow"):
+        KernelPerceptron("precomputed", multiclass=multiclass).fit(gram, np.arange(9) // 3)

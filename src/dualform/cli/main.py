@@ -1,5 +1,7 @@
 """The `dualform` command. Commands import their libraries only when they run."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -45,6 +47,9 @@ def _options(
 
 def main() -> None:
     signal.signal(signal.SIGINT, _stop_at_once)
+    # Imports make many objects and little garbage, and at the exit nothing needs collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = _plain_warning
     try:
         app(prog_name="dualform")

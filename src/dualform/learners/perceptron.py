@@ -153,7 +153,8 @@ class KernelPerceptron(ExpansionClassifier):
         return [solutions[variant.max_iter] for variant in variants]
 
     def _solution(self, training: Training, order: Any) -> _Solution:
-        visits = np.flatnonzero(training.counts.any(axis=1))
+        training.require_finite_scores()
+        visits = np.flatnonzero(np.einsum("ij->i", training.counts))  # Faster than any(axis=1).
         visits = visits[np.argsort(order[visits])]
         alpha = training.signed(training.counts, visits)
         stamps = training.signed(training.stamps, visits)

@@ -16,6 +16,8 @@ Counts: TypeAlias = NDArray[np.int64]
 # labels, counts, stamps, and the step of the first visit
 Visits: TypeAlias = tuple[Indices, Counts, Counts, int]
 
+_AHEAD = 8  # Rows scored by one product. An update spoils its machine's scores for the rest.
+
 
 @compiled
 def sweep_rest(
@@ -88,22 +90,31 @@ def sweep_primal(
     """For k = a·⟨p, q⟩ + b the score is a·⟨Σ αᵢxᵢ, x⟩ + b·Σ αᵢ. Returns -1 on an overflow."""
     labels, counts, stamps, first_step = visits
     slope, offset = affine
-    updates = 0
+    updates, scores_ahead = 0, signs.shape[1] > 1 and (signs != 0).all()
+    ahead, is_current = np.empty((len(weights), _AHEAD)), np.zeros(len(weights), np.bool_)
     for j in range(len(table)):
         x, label = table[j], labels[j]
+        if scores_ahead and j % _AHEAD == 0:
+            is_current[:] = is_whole = j + _AHEAD <= len(table)
+            if is_whole:
+                np.dot(weights, table[j : j + _AHEAD].T, ahead)
         for slot in range(signs.shape[1]):
             sign, machine = signs[label, slot], machines[label, slot]
             if sign == 0:
                 continue
-            w, product = weights[machine], 0.0
-            for feature in range(len(x)):
-                product += w[feature] * x[feature]
+            if is_current[machine]:
+                product = ahead[machine, j % _AHEAD]
+            else:
+                product = 0.0
+                for feature in range(len(x)):
+                    product += weights[machine, feature] * x[feature]
             score = slope * product + offset * biases[machine]
             if not np.isfinite(score):
                 return -1
             if sign * score <= 0:
                 for feature in range(len(x)):
-                    w[feature] += sign * x[feature]
+                    weights[machine, feature] += sign * x[feature]
+                is_current[machine] = False
                 biases[machine] += sign
                 counts[j, slot] += 1
                 stamps[j, slot] += first_step + j

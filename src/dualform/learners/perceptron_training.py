@@ -45,6 +45,7 @@ class Training:
         self.steps = 0
         self.updates: list[int] = []
         self.gram_scores: Floats | None = None
+        self.running_scores: list[Floats] = []
 
     def epochs(self, head_start: Callable[[slice], Floats] | None = None) -> Iterator[int]:
         """Run an epoch for each item taken, and end after one that makes no update.
@@ -63,6 +64,11 @@ class Training:
             self.updates.append(epoch())
             self.steps += len(self.rows)
             yield len(self.updates)
+
+    def require_finite_scores(self) -> None:
+        """A running score that overflows never recovers, so one look at the end is enough."""
+        for scores in self.running_scores:
+            require_finite(scores, "scores")
 
     def signed(self, amounts: Counts, visits: Indices) -> Any:
         """Amounts [visit, slot] with their signs, as a CSR array [chosen visit, machine]."""
@@ -152,6 +158,7 @@ class _Block:
             self.scores = np.zeros((slots, len(places)))
         else:
             self.scores = np.zeros((slots, width or len(places)))
+        training.running_scores.append(self.scores)
 
     def add(self, scores: Floats) -> None:
         """Add scores [machine, visit]."""
@@ -176,6 +183,4 @@ class _Block:
             seats, places = self.seats[chunk], self.places[self.seated]
             return sweep_pairs(visits, seats, matrix, places, self.class_starts, self.scores)
 
-        updates = self.training._visit(self.part, self.scores.shape[1], sweep_chunk)
-        require_finite(self.scores, "scores")
-        return updates
+        return self.training._visit(self.part, self.scores.shape[1], sweep_chunk)
