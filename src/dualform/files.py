@@ -46,11 +46,15 @@ def write_csv(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     write_text(path, text.getvalue())
 
 
+def listed_report_files(folder: Path) -> set[str]:
+    listing = folder / _LISTING
+    return set(listing.read_text("ascii", "replace").split() if listing.is_file() else ())
+
+
 def relist_report_files(folder: Path, names: Sequence[str]) -> None:
     """Remove what the last report listed and `names` lacks. The user's own figures are safe."""
     listing = folder / _LISTING
-    earlier = listing.read_text("ascii", "replace").split() if listing.is_file() else []
-    for name in set(earlier) - set(names):
+    for name in listed_report_files(folder) - set(names):
         if re.fullmatch(r"(report|(figures|tables)/[a-z0-9-]+)\.(html|svg|pdf|csv|tex)", name):
             (folder / name).unlink(missing_ok=True)
     if names:

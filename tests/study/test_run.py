@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
@@ -22,10 +22,14 @@ from dualform import (
     KernelRidgeClassifier,
     run_study,
 )
+from dualform.data.loading import from_memory
 from dualform.errors import DualformWarning
 from dualform.gram.store import GramStore
 from dualform.kernels import Gaussian, Polynomial
+from dualform.study.settings import Settings
 from dualform.study.splits import TEST
+from dualform.study.tuning import tune
+from dualform.workers import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 
@@ -329,3 +333,23 @@ def test_test_rows_that_were_trained_on_are_pointed_out(digits):
     X, y = digits
     with pytest.warns(DualformWarning, match="Of the 60 test rows, 10 also"):
         run_study(X[:150], y[:150], test=(X[140:], y[140:]), methods="knn")
+
+
+def test_a_kernel_without_a_constant_term_on_centred_features_is_pointed_out():
+    X, y = load_iris(return_X_y=True)
+    plain, shifted = (
+        run_study(X, y, methods={"perceptron-poly": {"degree": [2], **more}}, runs=3)
+        for more in ({}, {"coef0": [1]})
+    )
+    assert "--grid coef0=1" in plain._results.warnings[0]
+    assert not shifted._results.warnings
+    errors = [result.to_frame()["test_error_mean"][0] for result in (plain, shifted)]
+    assert errors[0] > 2 * errors[1]
+
+
+def test_fixed_parameters_need_no_folds():
+    dataset = from_memory(np.arange(13.0)[:, None] / 3, [0] * 6 + [1] * 6 + [2])
+    options = Settings(runs=1, test_size=None), Workers(1), 2**20
+    assert tune(dataset, "svm", {"gamma": [1]}, *options).params == {"gamma": 1}
+    with pytest.raises(ValueError, match="has 1 row"):
+        tune(dataset, "svm", {}, *options)

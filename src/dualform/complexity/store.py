@@ -12,7 +12,13 @@ from dualform.complexity.growth import fit_growth
 from dualform.complexity.names import BUILT_IN
 from dualform.complexity.results import ComplexityResult, Point, Settings
 from dualform.errors import InputError
-from dualform.files import _LISTING, PARTIAL_PATTERN, relist_report_files, write_csv, write_json
+from dualform.files import (
+    PARTIAL_PATTERN,
+    listed_report_files,
+    relist_report_files,
+    write_csv,
+    write_json,
+)
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -47,10 +53,8 @@ def check_output(folder: Path, force: bool) -> None:
 
 def check_report_files(folder: Path) -> None:
     """Raise InputError if a report could replace a file that no report wrote."""
-    listing = folder / _LISTING
-    ours = listing.read_text("ascii", "replace").split() if listing.is_file() else []
     paths = (path for pattern in ("*", "figures/*", "tables/*") for path in folder.glob(pattern))
-    names = {path.relative_to(folder).as_posix() for path in paths} - set(ours)
+    names = {path.relative_to(folder).as_posix() for path in paths} - listed_report_files(folder)
     _refuse_any([folder / name for name in sorted(names) if _REPORT_FILE.fullmatch(name)])
 
 

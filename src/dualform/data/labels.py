@@ -12,7 +12,6 @@ from dualform.data import limits
 from dualform.data.dataset import counted, listed, quoted
 from dualform.data.numerals import is_missing
 from dualform.data.table import Table, Texts, name_key
-from dualform.data.table import label_text as label_text
 from dualform.errors import InputError
 
 SURE_NAMES = ("label", "labels", "target", "class", "classlabel")

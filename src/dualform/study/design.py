@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from dualform.data.dataset import Dataset, counted, listed, quoted
-from dualform.data.labels import label_text
 from dualform.data.preparation import Preparation, refuse_missing
+from dualform.data.table import label_text
 from dualform.errors import InputError
 from dualform.kernels.tables import Indices, Table
 from dualform.study.settings import Settings
@@ -84,7 +84,9 @@ class Design:
         return int((self.splits != TEST).sum(axis=1).max())
 
 
-def draw_design(dataset: Dataset, test: Dataset | None, settings: Settings) -> Design:
+def draw_design(
+    dataset: Dataset, test: Dataset | None, settings: Settings, needs_folds: bool = True
+) -> Design:
     if not settings.impute:
         for source in filter(None, (dataset, test)):
             refuse_missing(source)
@@ -96,7 +98,7 @@ def draw_design(dataset: Dataset, test: Dataset | None, settings: Settings) -> D
         rows = draw_per_class(codes, settings.per_class, settings.seed)
     X = dataset.X if len(rows) == len(dataset.y) else dataset.X[rows]
     classes, labels = np.unique(dataset.y[rows], return_inverse=True)
-    _require_enough_rows(dataset.name, classes, np.bincount(labels), settings.folds)
+    _require_enough_rows(dataset.name, classes, np.bincount(labels), settings.folds * needs_folds)
     given_test = 0 if test is None else len(test.y)
     require_storable(settings.runs * (len(rows) + given_test))
     groups = dataset.groups
@@ -104,7 +106,8 @@ def draw_design(dataset: Dataset, test: Dataset | None, settings: Settings) -> D
     splits = np.full((settings.runs, len(rows) + given_test), TEST, np.int16)
     for run in range(settings.runs):
         splits[run, : len(rows)] = split = draw_split(labels, groups, settings, run)
-        _require_two_classes_in_each_fit(split, labels, classes, settings)
+        if needs_folds:
+            _require_two_classes_in_each_fit(split, labels, classes, settings)
     if test is not None:
         X = sparse.vstack([X, test.X], "csr") if sparse.issparse(X) else np.vstack([X, test.X])
         classes, labels = np.unique(np.concatenate([dataset.y[rows], test.y]), return_inverse=True)

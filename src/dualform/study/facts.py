@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from dualform.data.dataset import Dataset
-from dualform.data.labels import label_text
+from dualform.data.table import label_text
 from dualform.kernels.tables import Table
 from dualform.study.catalogue import Context
 from dualform.study.folder import FORMAT

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from dualform.data.labels import label_text
+from dualform.data.table import label_text
 from dualform.errors import InputError
 from dualform.gram.matrix import Gram
 from dualform.invariance.distortions import MOST_COPIES

@@ -17,7 +17,7 @@ Axes: TypeAlias = dict[str, list[Any]]
 MAX_CANDIDATES = 10_000
 # 1 where a larger value gives a more flexible model, and -1 where it gives a simpler one.
 _FLEXIBILITY = {"degree": 1, "gamma": 1, "C": 1, "max_iter": 1, "alpha": -1, "n_neighbors": -1}
-_LEAST = {"degree": 1, "n_neighbors": 1, "max_iter": 1, "coef0": 0}
+LEAST_VALUES = {"degree": 1, "n_neighbors": 1, "max_iter": 1, "coef0": 0}
 
 
 def candidates_of(grid: Any) -> list[Params]:
@@ -72,7 +72,7 @@ def edge_warnings(method: str, candidates: Sequence[Params], chosen: Sequence[in
             if times and len(values) >= 3:
                 when = f" in {times} of {len(chosen)} runs" if len(chosen) > 1 else ""
                 advice = "A better value may lie beyond it: widen the grid with --grid."
-                if end == _LEAST.get(_own_name(name)):
+                if end == LEAST_VALUES.get(_own_name(name)):
                     advice = "No lower value is possible."
                 sentences.append(
                     f"{method} chose {name} = {value_text(end)}{when}, at the {side} edge of its "

@@ -131,6 +131,12 @@ class MethodResults:
         return self.arrays.get(f"fit_{name}")
 
     @property
+    def is_homogeneous_polynomial(self) -> bool:
+        definition = self.entry["definition"]
+        is_polynomial = definition["named"] and "degree" in self.grid[0]
+        return bool(is_polynomial and "coef0" not in self.grid[0])
+
+    @property
     def warnings(self) -> list[str]:
         sentences = edge_warnings(self.name, self.grid, self.chosen.tolist())
         converged = self.per_fit("converged")
@@ -205,6 +211,12 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         sentences = [sentence for method in self.methods.values() for sentence in method.warnings]
+        sentences += [
+            f"{name} has no constant term in its kernel, which suits standardised features badly: "
+            "an even degree cannot tell x from −x. Try --grid coef0=1."
+            for name, method in self.methods.items()
+            if self.data["scaling"] == "standard" and method.is_homogeneous_polynomial
+        ]
         if seen := self.data["test_rows_seen_in_training"]:
             sentences.append(
                 f"Of the {self.data['test_rows']:,} test rows, {seen:,} also stand among the "

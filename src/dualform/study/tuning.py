@@ -47,11 +47,12 @@ def tune(
     show_progress: bool = False,
 ) -> Choice:
     """`settings` has one run and no `test_size`. `axes` replace the named method's own."""
-    design = draw_design(dataset, None, settings)
+    design = draw_design(dataset, None, settings, needs_folds=False)
     context = Context(design, image_shape_of(dataset, design, image_shape))
     method = build_method(Request(name, grid=axes), context)
     chosen, error = 0, None
     if len(method.candidates) > 1:
+        design = draw_design(dataset, None, settings)
         units = units_of(method, GRID, method.candidates, [0], settings.folds)
         engine, fits = Engine(design, workers, budget), sum(unit.size for unit in units)
         done: dict[Unit, Arrays] = {}

@@ -18,7 +18,7 @@ from dualform.report.study.wording import (
     some_of,
     spread,
 )
-from dualform.study.grids import _LEAST, edge_warnings, is_number, numeric_axes
+from dualform.study.grids import LEAST_VALUES, edge_warnings, is_number, numeric_axes
 
 _LISTED_CANDIDATES = 50
 _NAMED_CHOICES = 5
@@ -55,7 +55,7 @@ def _open_ends(method: Profile) -> list[tuple[str, Any, str]]:
         (name, value, side)
         for name, values in numeric_axes(method.results.grid).items()
         for value, side in ((values[0], "lower"), (values[-1], "upper"))
-        if len(values) >= 3 and value != _LEAST.get(name.rpartition("__")[2])
+        if len(values) >= 3 and value != LEAST_VALUES.get(name.rpartition("__")[2])
     ]
 
 
