@@ -66,8 +66,11 @@ class Nearest:
     def search_matrix(
         self, matrix: Floats, queries: Indices, rows: Indices, diagonal: Floats, workers: Workers
     ) -> None:
+        positions = np.argsort(rows)  # A row of the matrix is read fastest from left to right.
+        candidates = rows[positions], diagonal[positions], positions
+
         def search(part: slice) -> None:
-            _scan(matrix, queries[part], rows, diagonal, 0, self.keys[part], self.positions[part])
+            _scan(matrix, queries[part], *candidates, self.keys[part], self.positions[part])
 
         workers.map(search, spans(len(queries), TILE))
 
@@ -85,7 +88,7 @@ class Nearest:
                 tile = scratch[: len(left) * len(right)].reshape(len(left), len(right))
                 kernel._fill_checked(left, right, tile)
                 places = counting[: len(left)], counting[: len(right)]
-                _scan(read_only(tile), *places, diagonal[share], share.start, *found)
+                _scan(read_only(tile), *places, diagonal[share], share.start + places[1], *found)
 
         workers.map(search, spans(len(queries), TILE))
 
@@ -96,22 +99,25 @@ def _scan(
     queries: Indices,
     columns: Indices,
     diagonal: Floats,
-    first_position: int,
+    their_positions: Indices,
     keys: Floats,
     positions: Indices,
 ) -> None:
     last = keys.shape[1] - 1
     for query in range(len(queries)):
         row, best, found = matrix[queries[query]], keys[query], positions[query]
-        worst = best[last]
+        worst = best[last] + 2 * _TIED * abs(best[last])
         for j in range(len(columns)):
             key = diagonal[j] - 2 * row[np.uintp(columns[j])]
-            if key < worst:
-                padded, place = key + _TIED * abs(key), last + 1
-                while place > 0 and padded < best[place - 1]:
+            if key <= worst:
+                slack, position, place = _TIED * abs(key), their_positions[j], last + 1
+                while place > 0 and (
+                    key + slack < best[place - 1]
+                    or (key - slack <= best[place - 1] and position < found[place - 1])
+                ):
                     place -= 1
                     if place < last:
                         best[place + 1], found[place + 1] = best[place], found[place]
                 if place <= last:
-                    best[place], found[place] = key, first_position + j
-                    worst = best[last]
+                    best[place], found[place] = key, position
+                    worst = best[last] + 2 * _TIED * abs(best[last])
