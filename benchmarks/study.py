@@ -11,6 +11,7 @@ import json
 import tempfile
 import time
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import joblib
@@ -100,6 +101,22 @@ def ridge_refits() -> float:
     return len(WIDTHS) * (time.perf_counter() - started)
 
 
+def reads_per_update() -> float:
+    """Degrees train together, so one read of a kernel row serves several of their updates."""
+    from dualform.gram.matrix import Gram
+    from dualform.kernels import Linear
+    from dualform.kernels.tables import Rows
+    from dualform.learners.perceptron_training import Training
+    from dualform.workers import Workers
+
+    X, _, y, _ = one_split()
+    gram, rows = Gram(Linear(), Rows(X), Workers(), 2**30), np.arange(len(y) - len(y) // FOLDS)
+    gram.hold()
+    training = Training(gram, rows, y[rows], "ovr", 10, DEGREES[1:])
+    totals = [training.counts.sum(axis=1) for _ in islice(training.epochs(), EPOCHS)]
+    return np.count_nonzero(np.diff(totals, axis=0, prepend=0)) / sum(training.updates)
+
+
 def read_bandwidth() -> float:
     """Bytes a second, with every core reading its own part of a gigabyte."""
     from dualform.workers import Workers
@@ -115,7 +132,14 @@ def read_bandwidth() -> float:
 
 PEERS = {
     peer.__name__: peer
-    for peer in (numpy_perceptron, grid_search, precomputed_search, ridge_refits, read_bandwidth)
+    for peer in (
+        numpy_perceptron,
+        grid_search,
+        precomputed_search,
+        ridge_refits,
+        reads_per_update,
+        read_bandwidth,
+    )
 }
 
 
@@ -151,7 +175,7 @@ def perceptron(folder: Path) -> None:
     with np.load(folder / "predictions" / "perceptron-poly.npz") as saved:
         fits, rows = saved["fit_seconds"].size, saved["final"].shape[-1]
         # Degree 1 works on primal weights, and reads no row of the matrix.
-        read = 8 * rows * saved["fit_updates"][:, 1:].sum()
+        read = 8 * rows * saved["fit_updates"][:, 1:].sum() * peer("reads_per_update")[0]
         rate = read / (saved["fit_seconds"][:, 1:].sum() / joblib.cpu_count())
     seconds, gigabytes = peer("numpy_perceptron")
     ratio, limit = fits * seconds / ours.seconds, peer("read_bandwidth")[0]

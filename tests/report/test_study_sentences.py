@@ -193,6 +193,11 @@ def test_only_an_end_that_can_be_extended_is_a_caution(study, chosen, runs):
     assert grids.runs_at_open_ends(method(study, REST)) == runs
 
 
+def test_only_degrees_that_train_together_have_a_caveat_on_their_time(study):
+    assert "each degree from 2 to 7" in method(study, REST).time_caveats[0]
+    assert method(study, PAIRS).time_caveats == method(study, GAUSSIAN).time_caveats == []
+
+
 def test_definitions_come_from_the_saved_estimator_and_not_its_name():
     methods = {
         "svm": (RidgeClassifier(), {"alpha": [1, 10]}),

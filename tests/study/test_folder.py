@@ -103,7 +103,7 @@ def test_a_second_writer_is_refused(tmp_path, run_dualform):
     assert "Another process is writing" in second.stderr
 
 
-@pytest.mark.parametrize("writes", [0, 1, 9, 32, 34])
+@pytest.mark.parametrize("writes", [0, 1, 9, 12, 14])
 def test_a_full_disk_loses_only_the_unit_at_hand(digits, tmp_path, monkeypatch, computed, writes):
     options = {"methods": "perceptron-poly,knn", "runs": 4, "folds": 2}
     expected, total = run_study(*digits, **options).summary, len(computed)

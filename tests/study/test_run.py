@@ -26,6 +26,7 @@ from dualform.data.loading import from_memory
 from dualform.errors import DualformWarning
 from dualform.gram.store import GramStore
 from dualform.kernels import Gaussian, Polynomial
+from dualform.learners import perceptron
 from dualform.study.settings import Settings
 from dualform.study.splits import TEST
 from dualform.study.tuning import tune
@@ -70,6 +71,28 @@ def test_the_fast_route_equals_clone_fit_predict(digits, options):
         for part in ("final", "held_out", "chosen"):
             assert np.array_equal(fast[part], plain[part]), (name, part)
         np.testing.assert_allclose(fast["margins"], plain["margins"], atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("room", ["all degrees", "two degrees", "no matrix"])
+def test_degrees_trained_together_equal_degrees_trained_apart(digits, monkeypatch, n_classes, room):
+    X, y = digits[0] / 16, np.unique(digits[1], return_inverse=True)[1] % n_classes
+    if room == "two degrees":
+        monkeypatch.setattr(perceptron, "_SCORES_IN_CACHE", 2 * n_classes * len(y))
+    degrees, limits = [15, 1, 2, 3, 6, 8, 13, 16], [40, 1, 6]
+    methods = {
+        "together": (KernelPerceptron("poly", gamma=0.25, coef0=0.5), {"degree": degrees}),
+        "apart": (KernelPerceptron(Polynomial(1, 0.25, 0.5)), {"kernel__degree": degrees}),
+    }
+    methods = {
+        name: (model, grid | {"max_iter": limits}) for name, (model, grid) in methods.items()
+    }
+    memory = "200kB" if room == "no matrix" else None
+    result = run_study(X, y, methods=methods, runs=1, folds=2, scale="none", memory=memory)
+    together, apart = arrays_of(result, "together"), arrays_of(result, "apart")
+    assert 0 < apart["fit_converged"].mean() < 1
+    for part in set(apart) - {"fit_seconds", "fit_shared_seconds"}:
+        assert np.array_equal(together[part], apart[part]), part
 
 
 def test_every_figure_equals_its_definition():

@@ -61,8 +61,6 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     cache_size: float | None
 
-    # `_try_grid` shares work between learners that differ only in these parameters.
-    _grid_params: ClassVar[tuple[str, ...]] = ()
     # Whether `fit` lays the Gram matrix out class by class.
     _sorts_by_class: ClassVar[bool] = False
 
@@ -114,6 +112,14 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
     ) -> list[Outcome]:
         """Train each variant of this learner, and apply it to rows of the same Gram matrix."""
         raise NotImplementedError
+
+    def _grid_params(self) -> tuple[str, ...]:
+        """`_try_grid` shares work between learners that differ only in these parameters."""
+        return ()
+
+    def _grid_kernel(self, kernel: Kernel) -> Kernel:
+        """The kernel whose matrix `_try_grid` is given."""
+        return self._gram_kernel(kernel)
 
     def _require_rows(self, rows: int) -> None:
         """Refuse a fit on so few rows."""

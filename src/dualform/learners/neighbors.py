@@ -42,8 +42,6 @@ class KernelNeighborsClassifier(KernelClassifier):
     ['b', 'a']
     """
 
-    _grid_params = ("n_neighbors", "weights")
-
     def __init__(
         self,
         n_neighbors: int = 5,
@@ -108,6 +106,9 @@ class KernelNeighborsClassifier(KernelClassifier):
             return _distances(kernel, nearest, own)
 
         return self._vote(nearest, self._labels, len(self.classes_), distances)
+
+    def _grid_params(self) -> tuple[str, ...]:
+        return "n_neighbors", "weights"
 
     def _try_grid(
         self, variants: Sequence[Self], problem: Problem, columns: Indices

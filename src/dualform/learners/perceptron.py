@@ -1,7 +1,8 @@
 """The kernel perceptron as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +12,23 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from dualform.errors import InputError
-from dualform.kernels.tables import Floats, Table
-from dualform.learners.base import Problem, require_flag, require_two_classes, require_whole
+from dualform.gram.matrix import Gram
+from dualform.kernels.base import Kernel
+from dualform.kernels.tables import Floats, Indices, Table
+from dualform.learners.base import (
+    Outcome,
+    Problem,
+    require_flag,
+    require_two_classes,
+    require_whole,
+)
 from dualform.learners.expansion import Expansion, ExpansionClassifier
 from dualform.learners.multiclass import check_scheme
+from dualform.learners.perceptron_loops import HIGHEST_POWER
 from dualform.learners.perceptron_training import Training
+from dualform.workers import spans
+
+_SCORES_IN_CACHE = 2**20  # With more running scores, degrees gain nothing by training together.
 
 
 @dataclass(frozen=True)
@@ -62,8 +75,6 @@ class KernelPerceptron(ExpansionClassifier):
     >>> model.predict([[2, -3]]).tolist(), model.updates_.tolist()
     (['differ'], [3, 1, 0])
     """
-
-    _grid_params = ("max_iter",)
 
     def __init__(
         self,
@@ -137,20 +148,62 @@ class KernelPerceptron(ExpansionClassifier):
     def _solve(self, problem: Problem) -> _Solution:
         return self._solve_grid([self], problem)[0]
 
+    def _joins_degrees(self) -> bool:
+        """Whether a study trains this degree with others, on the matrix of the first degree.
+
+        The running scores are then the predictions, so the degree's own matrix is never made.
+        """
+        is_poly = isinstance(self.kernel, str) and self.kernel == "poly"
+        is_plain = self.multiclass == "ovr" and not self.average
+        is_low = isinstance(self.degree, Integral) and 2 <= int(self.degree) <= HIGHEST_POWER
+        return is_poly and is_plain and is_low
+
+    def _grid_params(self) -> tuple[str, ...]:
+        return ("max_iter", "degree") if self._joins_degrees() else ("max_iter",)
+
+    def _grid_kernel(self, kernel: Any) -> Kernel:
+        return replace(kernel, degree=1) if self._joins_degrees() else kernel
+
+    def _try_grid(
+        self, variants: Sequence[Self], problem: Problem, columns: Indices
+    ) -> list[Outcome]:
+        gram = problem.gram
+        if not self._joins_degrees():
+            return super()._try_grid(variants, problem, columns)
+        degrees = sorted({variant.degree for variant in variants})
+        outcomes: dict[int, Outcome] = {}
+        fitting = _SCORES_IN_CACHE // (len(problem.classes) * len(gram))
+        for part in spans(len(degrees), 1 if gram.matrix is None else max(1, fitting)):
+            team = [variant for variant in variants if variant.degree in degrees[part]]
+            if gram.matrix is None:
+                kernel = replace(gram.kernel, degree=team[0].degree)
+                own = Gram(kernel, gram.points, gram.workers, gram.budget)
+                problem = replace(problem, gram=own)
+            found = super()._try_grid(team, problem, columns)
+            outcomes.update(zip(map(id, team), found, strict=True))
+        return [outcomes[id(variant)] for variant in variants]
+
     def _solve_grid(self, variants: Sequence[Self], problem: Problem) -> list[_Solution]:
-        """Variants differ in `max_iter` alone, so each is a stop along one training."""
+        """Each `max_iter` is a stop along one training, and each degree a power of its matrix."""
         order = np.arange(len(problem.rows))
         if self.shuffle:
             order = check_random_state(self.random_state).permutation(order)
-        rows, labels = problem.rows[order], problem.labels[order]
-        training = Training(problem.gram, rows, labels, self.multiclass, len(problem.classes))
+        gram, rows, labels = problem.gram, problem.rows[order], problem.labels[order]
+        wanted = [
+            (each.max_iter, each.degree // gram.kernel.degree if self._joins_degrees() else 1)
+            for each in variants
+        ]
+        powers = sorted({power for _, power in wanted})
+        training = Training(gram, rows, labels, self.multiclass, len(problem.classes), powers)
         epochs, solutions = training.epochs(), {}
-        after: dict[int, _Solution] = {}  # Every limit past convergence has one model.
-        for limit in sorted({variant.max_iter for variant in variants}):
-            next((epoch for epoch in epochs if epoch == limit), None)
-            done = len(training.updates)
-            solutions[limit] = after[done] = after.get(done) or self._solution(training, order)
-        return [solutions[variant.max_iter] for variant in variants]
+        after: dict[tuple[int, int], _Solution] = {}  # Every limit past convergence has one model.
+        for limit, power in sorted(set(wanted)):
+            if len(training.updates) < limit:
+                next((epoch for epoch in epochs if epoch == limit), None)
+            own = training.of_power(power)
+            done = len(own.updates), power
+            solutions[limit, power] = after[done] = after.get(done) or self._solution(own, order)
+        return [solutions[key] for key in wanted]
 
     def _solution(self, training: Training, order: Any) -> _Solution:
         training.require_finite_scores()

@@ -1,8 +1,9 @@
 """The perceptron's epochs, on a held matrix, on blocks made on demand, or on primal weights."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from dualform.kernels.tables import Floats, Indices, read_only
 from dualform.learners.multiclass import is_pairwise, machine_table
 from dualform.learners.perceptron_loops import (
     Counts,
+    Rest,
     Visits,
     sweep_pairs,
     sweep_primal,
@@ -31,31 +33,42 @@ class Training:
     Machine m scores x as Σᵢ α[i, m]·K(xᵢ, x). On visiting a row with the sign y in that
     machine, α[row, m] gains y if y·score ≤ 0. The loops never recompute that sum: they keep
     every row's running score, and add one row of K to it for each update.
+
+    One-vs-rest on a held matrix can train for several `powers` of its cells at once. They err on
+    much the same rows, so one read of a row serves several. `of_power` tells them apart.
     """
 
     def __init__(
-        self, gram: Gram, rows: Indices, labels: Indices, multiclass: str, n_classes: int
+        self,
+        gram: Gram,
+        rows: Indices,
+        labels: Indices,
+        multiclass: str,
+        n_classes: int,
+        powers: Sequence[int] = (1,),
     ) -> None:
-        self.gram, self.rows, self.labels = gram, rows, labels
+        self.gram, self.rows, self.labels, self.powers = gram, rows, labels, list(powers)
         self.pairwise = is_pairwise(multiclass, n_classes)
         self.machines, self.signs = machine_table(multiclass, n_classes)
         self.n_machines = int(self.machines.max()) + 1
-        self.counts = np.zeros((len(rows), self.signs.shape[1]), np.int64)
-        self.stamps = np.zeros_like(self.counts)
+        self.counts = np.zeros((len(rows), len(powers) * self.signs.shape[1]), np.int64)
+        self.stamps = np.zeros(self.counts.shape, np.int64)
         self.steps = 0
         self.updates: list[int] = []
         self.gram_scores: Floats | None = None
         self.running_scores: list[Floats] = []
+        self._machine_updates: list[Counts] = []
 
     def epochs(self, head_start: Callable[[slice], Floats] | None = None) -> Iterator[int]:
         """Run an epoch for each item taken, and end after one that makes no update.
 
         `head_start` gives the scores [machine, row] that an earlier model adds to some rows.
         """
-        if len(self.gram) <= _WORTH_HOLDING and self.gram.affine is None:
+        affine = self.gram.affine if self.powers == [1] else None
+        if len(self.gram) <= _WORTH_HOLDING and affine is None:
             self.gram.hold()
-        if head_start is None and self.gram.affine is not None:
-            epoch = self._primal_epoch(self.gram.affine)
+        if head_start is None and affine is not None:
+            epoch = self._primal_epoch(affine)
         elif head_start is None and self.gram.matrix is not None:
             epoch = self._held_epoch(self.gram.matrix)
         else:
@@ -64,6 +77,20 @@ class Training:
             self.updates.append(epoch())
             self.steps += len(self.rows)
             yield len(self.updates)
+
+    def of_power(self, power: int) -> Self:
+        """The present state, as a training for that power alone would have it."""
+        if self.powers == [power] or self.gram_scores is None:
+            return self
+        own, machines = copy(self), spans(len(self.gram_scores), self.n_machines)
+        part = machines[self.powers.index(power)]
+        own.counts, own.stamps = self.counts[:, part], self.stamps[:, part]
+        own.gram_scores = self.gram_scores[part]
+        own.running_scores = [own.gram_scores]
+        updates = np.array(self._machine_updates)[:, part].sum(axis=1)
+        own.updates = updates[: np.count_nonzero(updates) + 1].tolist()
+        own.steps = len(own.updates) * len(self.rows)
+        return own
 
     def require_finite_scores(self) -> None:
         """A running score that overflows never recovers, so one look at the end is enough."""
@@ -83,7 +110,7 @@ class Training:
     def _visit(self, part: slice, width: int, sweep: Callable[[Visits, slice], int]) -> int:
         """Sweep `part` in bounded chunks. `sweep` also gets the chunk's place within `part`."""
         updates = 0
-        step = max(1, _WORK_PER_CALL // (width * self.signs.shape[1]))
+        step = max(1, _WORK_PER_CALL // (width * self.counts.shape[1]))
         for chunk in spans(part.stop - part.start, step):
             check_cancelled()
             own = slice(part.start + chunk.start, part.start + chunk.stop)
@@ -92,25 +119,37 @@ class Training:
         return updates
 
     def _primal_epoch(self, affine: tuple[float, float]) -> Callable[[], int]:
-        table = self.gram.points.table[self.rows]  # In visiting order, so that reads stream.
+        table = self.gram.points.table
         weights, biases = np.zeros((self.n_machines, table.shape[1])), np.zeros(self.n_machines)
 
         def sweep(visits: Visits, chunk: slice) -> int:
             updates = sweep_primal(
-                visits, table[chunk], affine, self.machines, self.signs, weights, biases
+                visits, self.rows[chunk], table, affine, self.machines, self.signs, weights, biases
             )
             if updates < 0:
                 require_finite(np.array(np.inf), "scores")
             return updates
 
-        return lambda: self._visit(slice(0, len(table)), table.shape[1], sweep)
+        return lambda: self._visit(slice(0, len(self.rows)), table.shape[1], sweep)
 
     def _held_epoch(self, matrix: Floats) -> Callable[[], int]:
         everything = slice(0, len(self.rows))
         block = _Block(self, everything, self.rows, len(matrix))
-        if not self.pairwise:
-            self.gram_scores = block.scores
-        return lambda: block.sweep(matrix)
+        if self.pairwise:
+            return lambda: block.sweep(matrix)
+        self.gram_scores = block.scores
+
+        def epoch() -> int:
+            block.sweep(matrix)
+            made = block.rest.updates
+            self._machine_updates.append(made)
+            # A machine that got through an epoch has converged.
+            block.rest = block.rest._replace(
+                moving=np.arange(len(made))[made > 0], updates=0 * made
+            )
+            return int(made.sum())
+
+        return epoch
 
     def _blocked_epoch(self, head_start: Callable[[slice], Floats] | None) -> Callable[[], int]:
         """On its turn, a block takes in the others' updates since its last turn, in one product."""
@@ -157,7 +196,11 @@ class _Block:
             self.class_starts = np.searchsorted(self.labels[self.seated], np.arange(slots + 1))
             self.scores = np.zeros((slots, len(places)))
         else:
-            self.scores = np.zeros((slots, width or len(places)))
+            powers = np.repeat(np.array(training.powers, np.intp), slots)
+            signs = np.tile(training.signs, len(training.powers)).T.copy()
+            self.scores = np.zeros((len(powers), width or len(places)))
+            updates = np.zeros(len(powers), np.int64)
+            self.rest = Rest(signs, powers, self.scores, np.arange(len(powers)), updates)
         training.running_scores.append(self.scores)
 
     def add(self, scores: Floats) -> None:
@@ -178,8 +221,7 @@ class _Block:
     def sweep(self, matrix: Floats) -> int:
         def sweep_chunk(visits: Visits, chunk: slice) -> int:
             if not self.training.pairwise:
-                signs = self.training.signs
-                return sweep_rest(visits, self.places[chunk], matrix, signs, self.scores)
+                return sweep_rest(visits, self.places[chunk], matrix, self.rest)
             seats, places = self.seats[chunk], self.places[self.seated]
             return sweep_pairs(visits, seats, matrix, places, self.class_starts, self.scores)
 

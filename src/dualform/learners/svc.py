@@ -66,7 +66,6 @@ class SVC(ExpansionClassifier):
     ([[1.0, 0.5]], [-1.5])
     """
 
-    _grid_params = ("C",)
     _sorts_by_class = True
 
     def __init__(
@@ -173,6 +172,9 @@ class SVC(ExpansionClassifier):
 
     def _solve(self, problem: Problem) -> Solution:
         return self._solve_grid([self], problem)[0]
+
+    def _grid_params(self) -> tuple[str, ...]:
+        return ("C",)
 
     def _solve_grid(self, variants: Sequence[Self], problem: Problem) -> list[Solution]:
         costs = [float(variant.C) for variant in variants]

@@ -66,7 +66,7 @@ class Fit:
     def gram_kernel(self, view: View) -> Any:
         learner = self.unit.variants[0]
         kernel = learner._chosen_kernel(lambda: view.table[view.places[self.training_rows]])
-        return learner._gram_kernel(kernel)
+        return learner._grid_kernel(kernel)
 
     def on_gram(self, view: View, gram: Gram) -> tuple[Indices, list[Answer]]:
         """The classes that the training rows hold, and each candidate's answer."""
@@ -103,7 +103,8 @@ class Fit:
         try:
             yield
         except Exception as error:
-            where = f"{self.unit.method} ({params_text(self.unit.params[0])})"
+            first, last = params_text(self.unit.params[0]), params_text(self.unit.params[-1])
+            where = f"{self.unit.method} ({first if first == last else f'{first} to {last}'})"
             setattr(error, FAILED_METHOD, self.unit.method)
             if isinstance(error, InputError):
                 error.args = (f"{where}: {error}",)

@@ -45,8 +45,9 @@ def units_of(
     teams: dict[Any, list[int]] = {}
     for position, (params, variant) in enumerate(zip(candidates, variants, strict=True)):
         if reads_gram(variant):
-            rest = tuple((k, _token(v)) for k, v in params.items() if k not in variant._grid_params)
-            teams.setdefault(rest, []).append(position)
+            free = variant._grid_params()
+            rest = tuple((k, _token(v)) for k, v in params.items() if k not in free)
+            teams.setdefault((free, rest), []).append(position)
         else:
             teams[position] = [position]
     members = [

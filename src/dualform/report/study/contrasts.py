@@ -27,7 +27,11 @@ def add_schemes(document: Document, study: Study) -> dict[str, Any] | None:
         "names": [rest.name, pairs.name],
         "pairs": f"{classes * (classes - 1) // 2:,}",
         "differences": _other_differences(pair, ("multiclass",)),
-        "text": [verdict(study, *pair), *(_along_grid(*pair) if shares_axis else ()), _time(*pair)],
+        "text": [
+            verdict(study, *pair),
+            *(_along_grid(*pair) if shares_axis else ()),
+            *_times(*pair),
+        ],
         "scale": _plot_pair(document, pair) if shares_axis else None,
     }
 
@@ -40,7 +44,7 @@ def add_kernels(document: Document, study: Study) -> dict[str, Any] | None:
     return {
         "names": [method.name for method in pair],
         "differences": _other_differences(pair, _KERNEL_SETTINGS),
-        "text": [verdict(study, *pair), *_sensitivity(pair), _time(*pair)],
+        "text": [verdict(study, *pair), *_sensitivity(pair), *_times(*pair)],
     }
 
 
@@ -100,11 +104,13 @@ def _sensitivity(pair: tuple[Profile, Profile]) -> list[str]:
     return [f"Over the grid, the mean validation error runs {joined(parts)}."] if parts else []
 
 
-def _time(first: Profile, second: Profile) -> str:
-    return (
+def _times(first: Profile, second: Profile) -> list[str]:
+    return [
         f"A fit at the chosen parameters takes {duration(first.fit_seconds)} for {first.name} and "
-        f"{duration(second.fit_seconds)} for {second.name}."
-    )
+        f"{duration(second.fit_seconds)} for {second.name}.",
+        *first.time_caveats,
+        *second.time_caveats,
+    ]
 
 
 def _add_table(document: Document, name: str, pair: tuple[Profile, Profile]) -> None:

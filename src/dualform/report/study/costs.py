@@ -24,7 +24,7 @@ def add_costs(document: Document, study: Study) -> dict[str, Any]:
     machines = {method.results.entry["machine"] for method in study.methods}
     return {
         "errors": _by_algorithm(study),
-        "times": trade_off(study),
+        "times": trade_off(study) + [text for m in study.methods for text in m.time_caveats],
         "foreign": [method.name for method in study.methods if method.learner is None],
         "one_machine": len(machines) == 1,
     }

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from dualform.learners.perceptron_loops import HIGHEST_POWER
 from dualform.report.study import wording
 from dualform.report.study.learners import (
     KERNEL_PARAMETERS,
     KERNEL_TITLES,
+    PERCEPTRON,
     Learner,
     Parameter,
     learner_of,
@@ -148,6 +150,24 @@ class Profile:
         seconds = self.results.arrays["fit_seconds"]
         runs = zip(seconds, self.results.chosen, strict=True)
         return float(np.median([run[keys == keys[chosen]].sum(axis=0) for run, chosen in runs]))
+
+    @property
+    def time_caveats(self) -> list[str]:
+        """Degrees that train together have no time of their own."""
+        degrees = {
+            params["degree"]
+            for params in self.candidates
+            if self.learner is PERCEPTRON
+            and (params["kernel"], params["multiclass"]) == ("poly", "ovr")
+            and not params["average"]
+            and 2 <= params["degree"] <= HIGHEST_POWER
+        }
+        if len(degrees) < 2:
+            return []
+        return [
+            f"The time of {self.name} is an equal share for each degree from {min(degrees)} to "
+            f"{max(degrees)}: they train together, which can be quicker than one at a time."
+        ]
 
     @cached_property
     def binary_axes(self) -> set[str]:
