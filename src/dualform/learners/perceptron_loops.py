@@ -20,7 +20,7 @@ Counts: TypeAlias = NDArray[np.int64]
 Visits: TypeAlias = tuple[Indices, Counts, Counts, int]
 
 HIGHEST_POWER = 15
-_LINE = 64  # Bytes in a cache line.
+LINE = 64  # Bytes in a cache line.
 _STRIP = 128  # Cells added between two requests for the coming row. Larger bursts stall.
 _ABREAST = 5  # Machines scored in one pass over a row of the table.
 
@@ -47,7 +47,8 @@ def sweep_rest(visits: Visits, places: Indices, matrix: Floats, rest: Rest) -> i
     is read once, and the coming row is fetched while this one is added.
     """
     labels, counts, stamps, first_step = visits
-    end, row_bytes, updates = len(places), matrix.strides[0], 0
+    origin, row_bytes = np.intp(matrix.ctypes.data), matrix.strides[0]
+    end, updates = len(places), 0
     due = np.full(len(rest.scores), end)
     for machine in rest.moving:
         due[machine] = _next_mistake(rest, machine, labels, places, 0)
@@ -58,7 +59,7 @@ def sweep_rest(visits: Visits, places: Indices, matrix: Floats, rest: Rest) -> i
             if due[machine] == j:
                 erring[count], due[machine] = machine, end
                 count += 1
-        coming, share = _address(matrix, places[min(due.min(), end - 1)]), row_bytes // count
+        coming, share = origin + row_bytes * places[min(due.min(), end - 1)], row_bytes // count
         for turn, machine in enumerate(erring[:count]):
             sign, power = rest.signs[machine, labels[j]], rest.powers[machine]
             wanted = coming + turn * share, share
@@ -84,9 +85,9 @@ def _next_mistake(rest: Rest, machine: int, labels: Indices, places: Indices, st
 def _add_row(scores: Floats, sign: float, row: Floats, power: int, wanted: tuple[int, int]) -> None:
     """scores += sign · row^power. Meanwhile, fetch the `wanted` bytes: (address, number)."""
     address, size = wanted
-    step = -(-size * _STRIP // (len(row) * _LINE)) * _LINE
+    step = -(-size * _STRIP // (len(row) * LINE)) * LINE
     for start in range(0, len(row), _STRIP):
-        for line in range(address, address + step, _LINE):
+        for line in range(address, address + step, LINE):
             _prefetch(line)
         address += step
         for column in range(np.uintp(start), np.uintp(min(start + _STRIP, len(row)))):
@@ -153,10 +154,12 @@ def sweep_primal(
     """For k = a·⟨p, q⟩ + b the score is a·⟨Σ αᵢxᵢ, x⟩ + b·Σ αᵢ. Returns -1 on an overflow."""
     labels, counts, stamps, first_step = visits
     (slope, offset), width, last = affine, table.shape[1], signs.shape[1] - 1
+    origin, row_bytes = np.intp(table.ctypes.data), table.strides[0]
     updates, products = 0, np.empty(last + _ABREAST)
     for j in range(len(rows)):
-        row, label, coming = rows[j], labels[j], _address(table, rows[min(j + 2, len(rows) - 1)])
-        for line in range(coming, coming + table.strides[0], _LINE):
+        row, label = np.uintp(rows[j]), np.uintp(labels[j])
+        coming = origin + row_bytes * rows[min(j + 2, len(rows) - 1)]
+        for line in range(coming, coming + row_bytes, LINE):
             _prefetch(line)
         for slot in range(0, last + 1, _ABREAST):
             a, b = machines[label, slot], machines[label, min(slot + 1, last)]
@@ -172,8 +175,8 @@ def sweep_primal(
                 pe += weights[e, feature] * x
             products[slot], products[slot + 1], products[slot + 2] = pa, pb, pc
             products[slot + 3], products[slot + 4] = pd, pe
-        for slot in range(last + 1):
-            sign, machine = signs[label, slot], machines[label, slot]
+        for slot in range(np.uintp(last + 1)):
+            sign, machine = signs[label, slot], np.uintp(machines[label, slot])
             if sign == 0:
                 continue
             score = slope * products[slot] + offset * biases[machine]
@@ -189,11 +192,6 @@ def sweep_primal(
     return updates
 
 
-@compiled
-def _address(table: Floats, row: int) -> int:
-    return np.intp(table.ctypes.data) + row * table.strides[0]  # type: ignore[return-value]
-
-
 def _cache_hint(_context: Any, address: Any) -> Any:
     """Ask for a cache line ahead of its use. It is a hint, which no address can make fail."""
 
@@ -201,9 +199,9 @@ def _cache_hint(_context: Any, address: Any) -> Any:
         pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        to_read, second_cache, of_data = flag(0), flag(2), flag(1)
+        to_read, nearest_cache, of_data = flag(0), flag(3), flag(1)
         line = builder.inttoptr(arguments[0], pointer)
-        builder.call(hint, [line, to_read, second_cache, of_data])
+        builder.call(hint, [line, to_read, nearest_cache, of_data])
 
     return types.void(types.intp), generate
 

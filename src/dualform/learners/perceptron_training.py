@@ -13,6 +13,7 @@ from dualform.kernels.base import require_finite
 from dualform.kernels.tables import Floats, Indices, read_only
 from dualform.learners.multiclass import is_pairwise, machine_table
 from dualform.learners.perceptron_loops import (
+    LINE,
     Counts,
     Rest,
     Visits,
@@ -99,10 +100,11 @@ class Training:
 
     def signed(self, amounts: Counts, visits: Indices) -> Any:
         """Amounts [visit, slot] with their signs, as a CSR array [chosen visit, machine]."""
-        amounts = amounts[visits]
-        rows, slots = np.nonzero(amounts)
+        amounts = amounts[visits].reshape(-1)
+        cells = np.flatnonzero(amounts != 0)  # Several times faster than a search by row and slot.
+        rows, slots = np.divmod(cells, self.signs.shape[1])
         labels = self.labels[visits[rows]]
-        values = amounts[rows, slots] * self.signs[labels, slots]
+        values = amounts[cells] * self.signs[labels, slots]
         starts = np.searchsorted(rows, np.arange(len(visits) + 1))
         shape = len(visits), self.n_machines
         return sparse.csr_array((values, self.machines[labels, slots], starts), shape=shape)
@@ -120,7 +122,7 @@ class Training:
 
     def _primal_epoch(self, affine: tuple[float, float]) -> Callable[[], int]:
         table = self.gram.points.table
-        weights, biases = np.zeros((self.n_machines, table.shape[1])), np.zeros(self.n_machines)
+        weights, biases = _aligned_zeros(self.n_machines, table.shape[1]), np.zeros(self.n_machines)
 
         def sweep(visits: Visits, chunk: slice) -> int:
             updates = sweep_primal(
@@ -226,3 +228,9 @@ class _Block:
             return sweep_pairs(visits, seats, matrix, places, self.class_starts, self.scores)
 
         return self.training._visit(self.part, self.scores.shape[1], sweep_chunk)
+
+
+def _aligned_zeros(height: int, width: int) -> Floats:
+    """It starts on a cache line, since a vector that straddles two takes two reads."""
+    cells = np.zeros(height * width + LINE // 8)
+    return cells[-cells.ctypes.data % LINE // 8 :][: height * width].reshape(height, width)
