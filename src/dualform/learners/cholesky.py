@@ -15,7 +15,9 @@ _TALL = 3 * _SIDE
 
 
 class Cholesky:
-    """A = LLᵀ, in the memory of A. Raises LinAlgError unless A is positive definite.
+    """A = LLᵀ, in the memory of A, from its lower triangle.
+
+    Raises LinAlgError unless A is positive definite.
 
     Attributes:
         smallest_pivot: min L[i, i]², which is small when A is nearly singular.

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from dualform.errors import InputError
-from dualform.gram.loops import gather
+from dualform.gram.loops import accumulate, gather
 from dualform.gram.matrix import Gram, matrix_bytes
+from dualform.gram.tiles import csr_arrays
 from dualform.kernels.base import TILE, require_positive
 from dualform.kernels.tables import Floats, Indices, read_only
 from dualform.learners.base import Problem, require_flag
@@ -114,11 +115,18 @@ class KernelRidgeClassifier(ExpansionClassifier):
         held_out = np.setdiff1d(np.arange(len(gram)), rows)
         completed = np.zeros((len(gram), targets.shape[1]))
         completed[rows] = targets
-        corner = np.empty((len(held_out), len(held_out)))
-        gather(inverse.matrix, held_out, held_out, corner)
-        pull = (completed.T @ inverse.matrix).T[held_out]
-        completed[held_out] = -Cholesky(corner, gram.workers).solve(pull)
-        coef = (completed.T @ inverse.matrix).T[rows]
+        corner, product = np.zeros((len(held_out), len(held_out))), np.zeros(completed.shape[::-1])
+        for part in spans(len(held_out), TILE // 2):  # Only the lower triangle is factorised.
+            gather(inverse.matrix, held_out[part], held_out[: part.stop], corner[part])
+
+        def add_to_product(some: Indices) -> None:
+            cells = csr_arrays(sparse.csr_array(completed[some]))
+            accumulate(inverse.matrix, some, np.arange(len(gram)), cells, product)
+
+        add_to_product(rows)
+        completed[held_out] = -Cholesky(corner, gram.workers).solve(product.T[held_out])
+        add_to_product(held_out)
+        coef = product.T[rows]
         intercept = inverse.to_intercept @ completed
         scores = completed - intercept
         scores[rows] -= self.alpha * coef
