@@ -194,7 +194,7 @@ def test_only_an_end_that_can_be_extended_is_a_caution(study, chosen, runs):
 
 
 def test_only_degrees_that_train_together_have_a_caveat_on_their_time(study):
-    assert "each degree from 2 to 7" in method(study, REST).time_caveats[0]
+    assert "degrees 2, 3, 4, 5, 6 and 7" in method(study, REST).time_caveats[0]
     assert method(study, PAIRS).time_caveats == method(study, GAUSSIAN).time_caveats == []
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dualform import SVC, load_study, run_study, write_report
+from dualform import SVC, KernelPerceptron, load_study, run_study, write_report
 from dualform.study.engine import Engine
-from dualform.study.folder import locked
+from dualform.study.folder import Folder, locked
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 
@@ -121,6 +121,18 @@ def test_a_full_disk_loses_only_the_unit_at_hand(digits, tmp_path, monkeypatch, 
     assert run_study(*digits, **options, out=tmp_path).summary == expected
     assert len(computed) == total - max(0, writes - 2)
     assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_units_that_were_teamed_otherwise_are_computed_again(digits, tmp_path, monkeypatch):
+    options = {"methods": "perceptron-poly", "runs": 2, "folds": 2}
+    with monkeypatch.context() as patch:
+        patch.setattr(KernelPerceptron, "_joins_degrees", lambda self: False)
+        patch.setattr(Folder, "save_method", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            run_study(*digits, **options, out=tmp_path)
+    resumed = run_study(*digits, **options, out=tmp_path)
+    assert resumed.summary == run_study(*digits, **options).summary
+    assert not (tmp_path / "units").exists()
 
 
 def test_a_study_killed_at_random_moments_equals_an_unbroken_one(tmp_path, run_dualform):

@@ -95,6 +95,17 @@ def test_degrees_trained_together_equal_degrees_trained_apart(digits, monkeypatc
         assert np.array_equal(together[part], apart[part]), part
 
 
+def test_an_overflow_names_its_degree(digits):
+    with pytest.raises(ValueError, match=r"degree=2,3,15.*of degree 15 overflow"):
+        run_study(digits[0] * 1e12, digits[1], methods={"perceptron-poly": {"degree": [2, 3, 15]}})
+
+
+def test_fits_do_not_share_a_generator(digits):
+    fast = KernelPerceptron(max_iter=1, random_state=np.random.RandomState(1)), {"gamma": [1e-3]}
+    result = run_study(*digits, methods={"fast": fast, "slow": wrapped(*fast)}, runs=2)
+    assert np.array_equal(*(arrays_of(result, name)["held_out"] for name in ("fast", "slow")))
+
+
 def test_every_figure_equals_its_definition():
     X, y = load_breast_cancer(return_X_y=True)
     grid = {"gamma": [0.003, 0.03, 0.3]}

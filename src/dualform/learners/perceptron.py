@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dualform.errors import InputError
 from dualform.gram.matrix import Gram
-from dualform.kernels.base import Kernel
+from dualform.kernels.base import Kernel, require_finite
 from dualform.kernels.tables import Floats, Indices, Table
 from dualform.learners.base import (
     Outcome,
@@ -171,6 +171,10 @@ class KernelPerceptron(ExpansionClassifier):
         if not self._joins_degrees():
             return super()._try_grid(variants, problem, columns)
         degrees = sorted({variant.degree for variant in variants})
+        with np.errstate(over="ignore"):
+            largest = np.abs(gram.diagonal()).max()
+            for degree in degrees:
+                require_finite(largest**degree, f"kernel values of degree {degree}")
         outcomes: dict[int, Outcome] = {}
         fitting = _SCORES_IN_CACHE // (len(problem.classes) * len(gram))
         for part in spans(len(degrees), 1 if gram.matrix is None else max(1, fitting)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,7 @@ from dualform.kernels.tables import Floats, Indices, Table
 from dualform.learners.base import Problem
 from dualform.memory import MEGABYTE
 from dualform.study.design import Design
-from dualform.study.grids import params_text
+from dualform.study.grids import params_text, value_text
 from dualform.study.images import pixel_preparation, takes_pixels
 from dualform.study.records import Answer
 from dualform.study.splits import learner_seed
@@ -75,8 +75,9 @@ class Fit:
         problem = Problem(gram, view.places[rows], labels, self.design.classes[known])
         variants = [copy(variant) for variant in self.unit.variants]
         for variant in variants:
-            if getattr(variant, "random_state", 0) is None:
-                variant.random_state = self._seed()
+            if hasattr(variant, "random_state"):  # Like a clone, each fit gets its own generator.
+                state = variant.random_state
+                variant.random_state = self._seed() if state is None else deepcopy(state)
         outcomes = variants[0]._try_grid(variants, problem, view.places[self.asked_rows])
         return known, [
             Answer(o.confidences.argmax(axis=1), o.confidences, o.counts) for o in outcomes
@@ -103,8 +104,12 @@ class Fit:
         try:
             yield
         except Exception as error:
-            first, last = params_text(self.unit.params[0]), params_text(self.unit.params[-1])
-            where = f"{self.unit.method} ({first if first == last else f'{first} to {last}'})"
+            cells = self.unit.params
+            values = {
+                name: ",".join(dict.fromkeys(value_text(c[name]) for c in cells if name in c))
+                for name in cells[0]
+            }
+            where = f"{self.unit.method} ({params_text(values)})"
             setattr(error, FAILED_METHOD, self.unit.method)
             if isinstance(error, InputError):
                 error.args = (f"{where}: {error}",)

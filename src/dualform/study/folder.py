@@ -164,8 +164,10 @@ class Folder:
             path.unlink()
 
     def _unit_path(self, unit: Unit) -> Path:
+        """A release that teams the candidates otherwise must not take this file for its own."""
         method, stage, position, run = unit.key
-        return self.path / "units" / file_name(method) / f"{stage}-{position}-{run}.npz"
+        team = zlib.crc32(repr(unit.positions).encode())
+        return self.path / "units" / file_name(method) / f"{stage}-{position}-{run}-{team:08x}.npz"
 
     def _method_path(self, name: str) -> Path:
         return self.path / "predictions" / f"{file_name(name)}.npz"

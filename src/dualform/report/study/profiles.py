@@ -154,19 +154,18 @@ class Profile:
     @property
     def time_caveats(self) -> list[str]:
         """Degrees that train together have no time of their own."""
-        degrees = {
-            params["degree"]
-            for params in self.candidates
-            if self.learner is PERCEPTRON
-            and (params["kernel"], params["multiclass"]) == ("poly", "ovr")
-            and not params["average"]
-            and 2 <= params["degree"] <= HIGHEST_POWER
-        }
-        if len(degrees) < 2:
+        teams: dict[str, set[int]] = {}
+        for params in self.candidates if self.learner is PERCEPTRON else ():
+            is_plain = params["multiclass"] == "ovr" and not params["average"]
+            if is_plain and params["kernel"] == "poly" and 2 <= params["degree"] <= HIGHEST_POWER:
+                others = repr(params | {"degree": None, "max_iter": None})
+                teams.setdefault(others, set()).add(params["degree"])
+        degrees = sorted({degree for team in teams.values() if len(team) > 1 for degree in team})
+        if not degrees:
             return []
         return [
-            f"The time of {self.name} is an equal share for each degree from {min(degrees)} to "
-            f"{max(degrees)}: they train together, which can be quicker than one at a time."
+            f"In {self.name}, degrees {wording.joined(map(str, degrees))} are timed together and "
+            "given equal shares, which can be less than one of them takes alone."
         ]
 
     @cached_property
