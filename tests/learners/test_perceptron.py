@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from sklearn.datasets import load_digits
 
 from dualform import KernelPerceptron, load_data
 from dualform.kernels import Polynomial
+from dualform.learners import perceptron_training
 
 
 def integer_problem(seed, rows, n_classes):
@@ -58,6 +61,37 @@ def test_coefficients_equal_the_textbook_loop(
     if not average:
         expected = [textbook.predict(last @ row, n_classes, multiclass) for row in gram]
         assert model.predict(table).tolist() == expected
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
+@given(seed=st.integers(0, 10**6), n_classes=st.integers(2, 4), room=st.integers(0, 50))
+def test_keeping_some_rows_changes_nothing(multiclass, seed, n_classes, room):
+    X, y = integer_problem(seed, 45, n_classes)
+    signs = textbook.machine_signs(y, n_classes, multiclass)
+    order = np.random.RandomState(seed).permutation(45)
+    _, mean, updates = textbook.train((X @ X.T + 1.0) ** 2, signs, 6, order)
+
+    model = KernelPerceptron(
+        Polynomial(2, 1, 1), multiclass=multiclass, max_iter=6, average=True, random_state=seed
+    )
+    with patch.multiple(perceptron_training, _BLOCK=8, _WORTH_HOLDING=0, _MOST_KEPT=room * 8 * 45):
+        model.fit(X, y)
+    assert np.array_equal(all_coefficients(model, 45), mean)
+    assert model.updates_.tolist() == updates
+
+
+def test_a_kept_row_is_not_made_again_in_each_epoch():
+    X, y = integer_problem(0, 45, 3)
+    made = []
+
+    def kernel(left, right):
+        made.append(len(left) * len(right))
+        return left @ right.T
+
+    with patch.multiple(perceptron_training, _BLOCK=8, _WORTH_HOLDING=0):
+        model = KernelPerceptron(kernel, max_iter=30).fit(X, y)
+    assert model.n_iter_ == 30
+    assert sum(made) <= 2 * 45**2 + 45 * 8  # Twice at most, and the blocks on the diagonal.
 
 
 @pytest.mark.parametrize("multiclass", ["ovr", "ovo"])

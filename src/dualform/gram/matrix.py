@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from dualform.gram import tiles
-from dualform.gram.loops import accumulate, gather
+from dualform.gram.loops import gather
 from dualform.kernels.base import Kernel
 from dualform.kernels.tables import Floats, Indices, Rows, read_only
-from dualform.workers import Workers, spans
+from dualform.workers import Workers
 
 
 class Gram:
@@ -86,16 +86,7 @@ class Gram:
             return tiles.weighted_sums(
                 self.kernel, self.points, coef, queries, self.workers, support
             )
-        matrix, cells, order = self.matrix, tiles.csr_arrays(coef), np.argsort(columns)
-
-        def add_up(part: slice) -> Floats:
-            sums = np.zeros((coef.shape[1], part.stop - part.start))
-            accumulate(matrix, support, columns[order[part]], cells, sums)
-            return sums
-
-        step = max(1, -(-len(columns) // self.workers.count))
-        in_order = np.hstack(self.workers.map(add_up, spans(len(columns), step)))
-        return in_order.take(np.argsort(order), axis=1)
+        return tiles.held_sums(self.matrix, support, coef, columns, self.workers)
 
     @property
     def affine(self) -> tuple[float, float] | None:

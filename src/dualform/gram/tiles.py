@@ -90,6 +90,22 @@ def weighted_sums(
     return out
 
 
+def held_sums(
+    matrix: Floats, rows: Indices, coef: Any, columns: Indices, workers: Workers
+) -> Floats:
+    """out[m, j] = Σᵢ coef[i, m] · matrix[rows[i], columns[j]], from values already made."""
+    cells, order = csr_arrays(coef), np.argsort(columns)
+
+    def add_up(part: slice) -> Floats:
+        sums = np.zeros((coef.shape[1], part.stop - part.start))
+        accumulate(matrix, rows, columns[order[part]], cells, sums)
+        return sums
+
+    step = max(1, -(-len(columns) // workers.count))
+    in_order = np.hstack(workers.map(add_up, spans(len(columns), step)))
+    return in_order.take(np.argsort(order), axis=1)
+
+
 def diagonal(kernel: Kernel, rows: Rows, workers: Workers) -> Floats:
     def of_part(part: Rows) -> Floats:
         kernel._fill_checked(part, part, tile := np.empty((len(part), len(part))))

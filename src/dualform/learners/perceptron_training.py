@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dualform.gram.matrix import Gram, matrix_bytes
+from dualform.gram.panels import Panels
 from dualform.kernels.base import require_finite
 from dualform.kernels.tables import Floats, Indices, read_only
 from dualform.learners.multiclass import is_pairwise, machine_table
@@ -24,6 +25,7 @@ from dualform.learners.perceptron_loops import (
 from dualform.workers import check_cancelled, spans
 
 _BLOCK = 1024  # Rows trained together when the matrix is not held.
+_MOST_KEPT = 2**31  # Bytes of kernel rows. The first rows kept are the ones that recur most.
 _WORK_PER_CALL = 2**30  # A compiled call cannot be interrupted, so this bounds its additions.
 _WORTH_HOLDING = 4096  # Past this size, most rows of the matrix would never be read.
 
@@ -154,7 +156,10 @@ class Training:
         return epoch
 
     def _blocked_epoch(self, head_start: Callable[[slice], Floats] | None) -> Callable[[], int]:
-        """On its turn, a block takes in the others' updates since its last turn, in one product."""
+        """On its turn, a block takes in the others' updates since its last turn, in one product.
+
+        A row that has had two updates is likely to have more, so its kernel values are kept.
+        """
         size = min(_BLOCK, max(16, math.isqrt(self.gram.budget // 8)))
         parts = spans(len(self.rows), size)
         blocks = [_Block(self, part, np.arange(part.stop - part.start)) for part in parts]
@@ -163,6 +168,9 @@ class Training:
                 block.add(head_start(block.part))
         latest = np.zeros_like(self.counts)
         kept: dict[int, Floats] = {}
+        spare = self.gram.budget - (len(blocks) + 1) * matrix_bytes(size)
+        room = min(spare, _MOST_KEPT) if head_start is None else 0
+        panels = Panels(self.gram, [self.rows[part] for part in parts], room)
 
         def epoch() -> int:
             updates = 0
@@ -171,7 +179,7 @@ class Training:
                 latest[block.part] = 0
                 news = np.flatnonzero(latest.any(axis=1))
                 if len(news):
-                    block.add(self.gram.combine(self.rows[news], self.signed(latest, news), rows))
+                    block.add(panels.combine(self.rows[news], self.signed(latest, news), number))
                 if not block.has_mistake():
                     continue
                 matrix = kept[number] if number in kept else read_only(self.gram.block(rows, rows))
@@ -180,6 +188,7 @@ class Training:
                 before = self.counts[block.part].copy()
                 updates += block.sweep(matrix)
                 latest[block.part] = self.counts[block.part] - before
+                panels.keep(rows[self.counts[block.part].sum(axis=1) >= 2])
             return updates
 
         return epoch
