@@ -1,6 +1,6 @@
 """The kernel perceptron as a scikit-learn classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Self
@@ -149,14 +149,7 @@ class KernelPerceptron(ExpansionClassifier):
         return self._solve_grid([self], problem)[0]
 
     def _joins_degrees(self) -> bool:
-        """Whether a study trains this degree with others, on the matrix of the first degree.
-
-        The running scores are then the predictions, so the degree's own matrix is never made.
-        """
-        is_poly = isinstance(self.kernel, str) and self.kernel == "poly"
-        is_plain = self.multiclass == "ovr" and not self.average
-        is_low = isinstance(self.degree, Integral) and 2 <= int(self.degree) <= HIGHEST_POWER
-        return is_poly and is_plain and is_low
+        return joins_degrees(vars(self))
 
     def _grid_params(self) -> tuple[str, ...]:
         return ("max_iter", "degree") if self._joins_degrees() else ("max_iter",)
@@ -278,3 +271,15 @@ class KernelPerceptron(ExpansionClassifier):
         # Scores reach 1e15 and more, so a fixed squashing function would lose their order.
         largest = np.abs(sums).max(axis=0)
         return np.asarray(sums / np.where(largest > 0, largest, 1.0) / 3)
+
+
+def joins_degrees(params: Mapping[str, Any]) -> bool:
+    """Whether a study trains this perceptron with other degrees, on the first degree's matrix.
+
+    The running scores are then the predictions, so the degree's own matrix is never made.
+    """
+    kernel, degree = params["kernel"], params["degree"]
+    is_poly = isinstance(kernel, str) and kernel == "poly"
+    is_plain = params["multiclass"] == "ovr" and not params["average"]
+    is_low = isinstance(degree, Integral) and 2 <= int(degree) <= HIGHEST_POWER
+    return is_poly and is_plain and is_low

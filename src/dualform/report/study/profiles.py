@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dualform.learners.perceptron_loops import HIGHEST_POWER
+from dualform.learners.perceptron import joins_degrees
 from dualform.report.study import wording
 from dualform.report.study.learners import (
     KERNEL_PARAMETERS,
@@ -156,8 +156,7 @@ class Profile:
         """Degrees that train together have no time of their own."""
         teams: dict[str, set[int]] = {}
         for params in self.candidates if self.learner is PERCEPTRON else ():
-            is_plain = params["multiclass"] == "ovr" and not params["average"]
-            if is_plain and params["kernel"] == "poly" and 2 <= params["degree"] <= HIGHEST_POWER:
+            if joins_degrees(params):
                 others = repr(params | {"degree": None, "max_iter": None})
                 teams.setdefault(others, set()).add(params["degree"])
         degrees = sorted({degree for team in teams.values() if len(team) > 1 for degree in team})
