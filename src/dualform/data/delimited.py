@@ -4,6 +4,8 @@ import csv
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from dualform.data.numerals import is_number
 from dualform.data.records import Record, usual_width
 from dualform.data.text_cells import JOINT
@@ -31,7 +33,21 @@ def split_lines(
     separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"--separator is one character, or tab, or space, not {separator!r}.")
-    return list(_records(islice(enumerate(lines, 1), skip, None), separator, name)), separator
+    numbered, padded = (
+        islice(enumerate(lines, 1), skip, None),
+        separator == " " and _has_runs(lines),
+    )
+    return list(_records(numbered, separator, name, padded)), separator
+
+
+def _has_runs(lines: list[str]) -> bool:
+    """Whether two blanks meet anywhere. Python's search of each line takes five times as long."""
+    for start in range(0, len(lines), 64):
+        text = "\n".join(lines[start : start + 64]).replace("\t", " ")
+        blank = np.frombuffer(text.encode(), np.uint8) == ord(" ")
+        if (blank[1:] & blank[:-1]).any():
+            return True
+    return False
 
 
 def _sample(lines: list[str], skip: int) -> list[str]:
@@ -76,13 +92,15 @@ def _is_one_value(cell: str) -> bool:
     return not several_numbers and not any(mark in cell for mark in _SEPARATORS.strip(" "))
 
 
-def _records(lines: Iterator[tuple[int, str]], separator: str, name: str) -> Iterator[Record]:
+def _records(
+    lines: Iterator[tuple[int, str]], separator: str, name: str, padded: bool = True
+) -> Iterator[Record]:
     for number, line in lines:
         if separator == " ":
             line = line.strip().replace("\t", " ")
         if '"' in line:
             text = JOINT.join(_unquoted(line, lines, separator, f"{name}, line {number}"))
-        elif separator == " " and "  " in line:
+        elif separator == " " and padded and "  " in line:
             text = JOINT.join(filter(None, line.split(" ")))
         else:
             text = line.replace(separator, JOINT)
