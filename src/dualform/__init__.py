@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dualform.data.loading import load_data as load_data
+    from dualform.errors import DualformWarning as DualformWarning
+    from dualform.errors import InputError as InputError
     from dualform.invariance.gradients import GradientFeatures as GradientFeatures
     from dualform.invariance.virtual import VirtualSupportVectors as VirtualSupportVectors
     from dualform.learners.kernel_ridge import KernelRidge as KernelRidge
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
+    "DualformWarning": "errors",
+    "InputError": "errors",
     "GradientFeatures": "invariance.gradients",
     "GridSearchCV": "selection.search",
     "KernelNeighborsClassifier": "learners.neighbors",
