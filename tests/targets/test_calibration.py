@@ -8,16 +8,23 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
-from dualform.selection.calibration import Calibration, agreeing
+from dualform.targets.calibration import Calibration
+from dualform.targets.scores import Meaning, Scores
 
 
 def calibrated(classes):
     X, y = make_classification(1500, 8, n_informative=6, n_classes=classes, random_state=0)
     model, held, new = SVC().fit(X[:300], y[:300]), slice(300, 700), slice(700, None)
-    scores = model.decision_function(X).reshape(len(X), -1)
+    meaning = Meaning.VOTES if classes > 2 else Meaning.MARGINS
+    scores = Scores(model.decision_function(X).reshape(len(X), -1), meaning)
     peer = CalibratedClassifierCV(FrozenEstimator(model)).fit(X[held], y[held])
     ours = Calibration.fit(scores[held], y[held]).probabilities(scores[new])
     return ours, peer.predict_proba(X[new]), y[new]
+
+
+def in_sample(values, truth, meaning=Meaning.MARGINS):
+    scores = Scores(values, meaning)
+    return Calibration.fit(scores, truth).probabilities(scores)
 
 
 def test_two_classes_get_platts_sigmoid():
@@ -37,22 +44,27 @@ def test_the_scale_and_the_offset_of_scores_do_not_matter(power, offset):
     truth = random.integers(2, size=60)
     scores = (truth + random.normal(size=60))[:, None]
     moved = scores * 10.0**power + offset
-    plain, other = (Calibration.fit(each, truth).probabilities(each) for each in (scores, moved))
+    plain, other = (in_sample(each, truth) for each in (scores, moved))
     np.testing.assert_allclose(plain, other, atol=1e-4)
 
 
 @pytest.mark.parametrize("scores", [np.zeros(100), -np.arange(100.0)])
 def test_useless_scores_give_the_classes_shares(scores):
-    found = Calibration.fit(scores[:, None], (np.arange(100) >= 80) * 1).probabilities(
-        scores[:, None]
-    )
+    found = in_sample(scores[:, None], (np.arange(100) >= 80) * 1)
     np.testing.assert_allclose(found[:, 1], 0.2, atol=0.01)
 
 
-@given(st.integers(2, 6), st.integers(0, 99))
-def test_agreeing_probabilities_put_the_label_first_and_leave_the_rest(classes, seed):
-    random = np.random.default_rng(seed)
-    before, predicted = random.dirichlet(np.ones(classes), 30), random.integers(classes, size=30)
-    after, agreed = agreeing(before, predicted), before.argmax(axis=1) == predicted
-    assert np.array_equal(after.argmax(axis=1), predicted) and np.allclose(after.sum(axis=1), 1)
-    assert np.array_equal(after[agreed], before[agreed])
+@pytest.mark.parametrize("classes", [2, 5])
+def test_overconfident_probabilities_are_brought_back(classes):
+    random = np.random.default_rng(0)
+    true = random.dirichlet(np.ones(classes), 5000)
+    truth = (true.cumsum(axis=1) < random.random((5000, 1))).sum(axis=1)
+    sure = Scores.by_class(true**3 / (true**3).sum(axis=1, keepdims=True), Meaning.PROBABILITIES)
+    assert np.abs(in_sample(sure.values, truth, sure.meaning) - true).mean() < 0.015
+
+
+def test_a_class_without_held_out_rows_keeps_its_chance():
+    truth = np.arange(200) % 4
+    scores = Scores(np.eye(5)[truth] + np.random.default_rng(0).normal(0, 0.2, (200, 5)), "margins")
+    found = Calibration.fit(scores, truth).probabilities(Scores(np.eye(5), Meaning.MARGINS))
+    assert found[4, 4] > 0.8
