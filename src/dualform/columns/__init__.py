@@ -1,0 +1,1 @@
+"""From typed columns to numbers, by what the training rows alone say."""

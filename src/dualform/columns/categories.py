@@ -1,0 +1,157 @@
+"""Columns of categories: the commonest levels one-hot, and statistics of every level."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dualform.errors import InputError
+from dualform.kernels.tables import Floats, Indices
+from dualform.splits.splitters import Fold, Random, Splitter
+
+_FOLDS = 5
+_MOST_MEANS = 10  # For each column, however many classes there are.
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels of all the columns of categories, in one list.
+
+    Each column has a place for each of its codes, then one for unknown codes and one for a gap.
+
+    Attributes:
+        sizes: For each column, the first code that is unknown.
+        starts: For each column, its first place.
+        flags: For each place, the position of its 0/1 output among all of those, or -1.
+    """
+
+    sizes: Indices
+    starts: Indices
+    flags: Indices
+
+    @classmethod
+    def flagging(cls, sizes: Indices, flagged: list[Indices]) -> Self:
+        """Give an output to each of these codes of each column, which are sorted."""
+        starts = np.cumsum(sizes + 2) - (sizes + 2)
+        flags = np.full((sizes + 2).sum(), -1)
+        places = np.concatenate([start + own for start, own in zip(starts, flagged, strict=True)])
+        flags[places] = np.arange(len(places))
+        return cls(sizes, starts, flags)
+
+    def places(self, codes: Floats) -> Indices:
+        """[row, column]"""
+        return _own_places(codes, self.sizes) + self.starts
+
+    def flagged(self) -> tuple[Indices, Indices]:
+        """The column and the code of each 0/1 output."""
+        places = np.flatnonzero(self.flags >= 0)
+        columns = self.starts.searchsorted(places, side="right") - 1
+        return columns, places - self.starts[columns]
+
+
+def choose_levels(codes: Floats, most: int) -> tuple[Levels, Indices]:
+    """Flag up to `most` levels of each column. Also gives the columns that have more."""
+    sizes = np.fmax.reduce(codes, axis=0, initial=-1).astype(np.intp) + 1
+    flagged, crowded = [], []
+    for column, size in enumerate(sizes):
+        counts = np.bincount(_own_places(codes[:, column], size))
+        present = np.flatnonzero(counts)
+        if len(present) > most:
+            crowded.append(column)
+            commonest = np.argsort(-counts, kind="stable")[:most]
+            present = np.sort(commonest[counts[commonest] > 1])
+        flagged.append(present)
+    return Levels.flagging(sizes, flagged), np.array(crowded, np.intp)
+
+
+def target_columns(y: Any, is_quantity: bool) -> Floats:
+    """[row, mean]: what is averaged over the rows of a level."""
+    if is_quantity:
+        return np.asarray(y, np.float64)[:, None]
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) <= 2:
+        return labels[:, None].astype(np.float64)
+    if len(classes) <= _MOST_MEANS:
+        return np.eye(len(classes))[labels]
+    # Random directions keep the distances between mixtures of classes, in fewer columns.
+    return np.random.default_rng(0).standard_normal((len(classes), _MOST_MEANS))[labels]
+
+
+def level_statistics(
+    places: Indices, size: int, targets: Floats, splitter: Splitter | None, random_state: Any
+) -> tuple[Floats, Floats]:
+    """The target's means and log(1 + rows) for each level, and the same for each training row.
+
+    A mean that holds a row's own answer would give that answer away. So a training row gets the
+    statistics of other folds. Means are shrunk towards that of all rows, as far as chance
+    explains the differences between a column's levels.
+
+    Args:
+        places: [row, column], each below `size`.
+        targets: [row, mean].
+
+    Returns:
+        [place, statistic] and [row, column, statistic].
+    """
+    rows, unknown = len(places), np.append(targets.mean(axis=0), 0.0)
+    table, crossed = np.tile(unknown, (size, 1)), np.tile(unknown, (*places.shape, 1))
+    folds = _folds_of_all_rows(rows, splitter, np.random.default_rng(random_state))
+    for column, own in enumerate(np.ascontiguousarray(places.T)):
+        first = own.min()
+        own = own - first
+        count = own.max() + 1
+        prior_rows = _prior_rows(own, count, targets)
+        table[first : first + count] += _shifts(own, count, targets, prior_rows, rows)
+        for training, held_out in folds:
+            shifts = _shifts(own[training], count, targets[training], prior_rows, rows)
+            crossed[held_out, column] = (unknown + shifts)[own[held_out]]
+    return table, crossed
+
+
+def _own_places(codes: Floats, sizes: Any) -> Indices:
+    # `minimum` keeps a gap's NaN, and `fmin` replaces it.
+    return np.fmin(np.minimum(codes, sizes), sizes + 1).astype(np.intp)
+
+
+def _sums(own: Indices, count: int, targets: Floats) -> tuple[Floats, Floats]:
+    """Each level's rows [level, 1], and their sums [level, mean] about the mean of all rows."""
+    sizes = np.bincount(own, minlength=count)[:, None]
+    sums = np.empty((count, targets.shape[1]))
+    for mean, target in enumerate(targets.T):
+        sums[:, mean] = np.bincount(own, target - target.mean(), count)
+    return sizes, sums
+
+
+def _shifts(own: Indices, count: int, targets: Floats, prior_rows: float, rows: int) -> Floats:
+    """How each level's statistics differ from an unknown level's. Counts are out of `rows`."""
+    sizes, sums = _sums(own, count, targets)
+    return np.hstack([sums / (sizes + prior_rows), np.log1p(sizes * (rows / len(own)))])
+
+
+def _prior_rows(own: Indices, count: int, targets: Floats) -> float:
+    """The variance within levels over that between them, by one-way analysis of variance."""
+    sizes, sums = _sums(own, count, targets)
+    rows, levels = len(own), np.count_nonzero(sizes)
+    between = (sums**2 / np.maximum(sizes, 1)).sum()
+    within = (targets.var(axis=0).sum() * rows - between) / max(rows - levels, 1)
+    excess = (between - (levels - 1) * within) / (rows - (sizes**2).sum() / rows)
+    return float(np.clip(within / excess, 1, 20)) if excess > 0 else 20.0
+
+
+def _folds_of_all_rows(
+    rows: int, splitter: Splitter | None, random: np.random.Generator
+) -> list[Fold]:
+    """The splitter's folds, and random ones of the rows that it never holds out: the earliest."""
+    folds: list[Fold] = []
+    for count in _FOLDS, 2:
+        if splitter is not None and not folds:
+            with suppress(InputError):  # There are too few groups or times.
+                folds = splitter.folds(count, random)
+    is_left = np.ones(rows, bool)
+    for fold in folds:
+        is_left[fold.held_out] = False
+    if len(left := np.flatnonzero(is_left)) > 1:
+        more = Random(np.zeros_like(left)).folds(min(_FOLDS, len(left)), random)
+        folds = [*folds, *(Fold(left[training], left[held_out]) for training, held_out in more)]
+    return folds

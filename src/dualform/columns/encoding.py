@@ -1,0 +1,266 @@
+"""A fitted map from typed columns to numbers. `TableEncoder` is its scikit-learn face."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from dualform.columns.categories import Levels, choose_levels, level_statistics
+from dualform.columns.dates import PARTS, date_parts
+from dualform.columns.images import is_image
+from dualform.columns.scaling import Scaling, dense, medians
+from dualform.columns.sentences import Terms, count_terms
+from dualform.data.typed import Features, Kind
+from dualform.errors import InputError
+from dualform.kernels.tables import Floats, Indices, Table
+from dualform.splits.splitters import Splitter
+from dualform.text import option, quoted
+
+_DENSE_FLAGS = 1000  # With more 0/1 outputs than this, the table is sparse.
+
+
+class Sort(IntEnum):
+    """What an output column holds. Outputs come in this order, but means and counts alternate."""
+
+    NUMBER = 0
+    DATE_PART = 1
+    TARGET_MEAN = 2
+    COUNT = 3
+    GAP = 4
+    LEVEL = 5
+    TERM = 6
+
+
+class Encoded(NamedTuple):
+    """Encoded rows in two blocks.
+
+    Attributes:
+        table: Every output but the terms. It is sparse if the input is, or has very many levels.
+        sentences: The terms of all columns of sentences in CSR, or None if there are none.
+    """
+
+    table: Table
+    sentences: Any = None
+
+    def joined(self) -> Table:
+        if self.sentences is None:
+            return self.table
+        return sparse.hstack([sparse.csr_array(self.table), self.sentences], format="csr")
+
+
+def _no_columns() -> Indices:
+    return np.empty(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """What the training rows said. Model files hold these fields by name.
+
+    Attributes:
+        width: How many columns come in.
+        categories: The columns of categories.
+        terms: For each column of sentences, its terms. All other columns are the numbers.
+        medians: For each number, what fills a gap. None if gaps are refused.
+        gaps: The numbers, by position among those, whose gaps are marked.
+        dates: The numbers that are dates.
+        date_parts: Of all the parts of those dates, the ones that vary.
+        levels: The levels of the categories.
+        crowded: The categories, by position among those, with more levels than get a 0/1 output.
+        statistics: [place in `levels`, statistic] for those: the target's means, then the count.
+        scaling: For the numbers, date parts and statistics, if they are scaled.
+        is_image: Whether the rows are evidently images.
+    """
+
+    width: int
+    categories: Indices = field(default_factory=_no_columns)
+    terms: dict[int, Terms] = field(default_factory=dict)
+    medians: Floats | None = None
+    gaps: Indices = field(default_factory=_no_columns)
+    dates: Indices = field(default_factory=_no_columns)
+    date_parts: Indices = field(default_factory=_no_columns)
+    levels: Levels | None = None
+    crowded: Indices = field(default_factory=_no_columns)
+    statistics: Floats | None = None
+    scaling: Scaling | None = None
+    is_image: bool = False
+    _numbers: Indices | None = field(init=False)  # None stands for all columns.
+    _flags: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        others = np.array([*self.categories, *self.terms], np.intp)
+        numbers = np.delete(np.arange(self.width), others) if len(others) else None
+        flags = len(self.gaps) + (int(self.levels.flags.max()) + 1 if self.levels else 0)
+        vars(self).update(_numbers=numbers, _flags=flags)
+
+    @property
+    def numbers(self) -> Indices:
+        """The columns of numbers, dates and durations."""
+        return np.arange(self.width) if self._numbers is None else self._numbers
+
+    def __call__(self, features: Features) -> Encoded:
+        numbers = self.raw_numbers(features)
+        places = self.places(features)
+        statistics = None if self.statistics is None else self.statistics[places[:, self.crowded]]
+        amounts = self.amounts(self.filled(numbers, features), statistics)
+        return self.assemble(features, numbers, places, amounts)
+
+    def raw_numbers(self, features: Features) -> Table:
+        own = self._numbers
+        return features.values if own is None else _columns(features.values, own)
+
+    def places(self, features: Features) -> Any:
+        """Each row's place in `levels` for each category, if there are any."""
+        return self.levels and self.levels.places(dense(_columns(features.values, self.categories)))
+
+    def filled(self, numbers: Table, features: Features) -> Table:
+        is_dense = isinstance(numbers, np.ndarray)
+        is_gap = np.isnan(numbers if is_dense else numbers.data)
+        if not is_gap.any():
+            return numbers
+        if self.medians is None:
+            column = self.numbers[_with_gaps(numbers)[0]]
+            raise InputError(
+                f"Column {quoted(features.names[column]) if features.names else column + 1} has a "
+                f"gap (NaN). Fill it in, or fit with {option('impute', True)}."
+            )
+        if is_dense:
+            return np.where(is_gap, self.medians, numbers)
+        numbers = numbers.copy()
+        numbers.data[is_gap] = self.medians[numbers.indices[is_gap]]
+        return numbers
+
+    def amounts(self, filled: Table, statistics: Floats | None) -> Table:
+        """The outputs that may be scaled, before they are."""
+        blocks = [filled]
+        if len(self.date_parts):
+            blocks.append(date_parts(dense(_columns(filled, self.dates))).take(self.date_parts, 1))
+        if statistics is not None:
+            blocks.append(statistics.reshape(len(statistics), -1))
+        if len(blocks) == 1:
+            return filled
+        if isinstance(filled, np.ndarray):
+            return np.concatenate(blocks, axis=1)
+        return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
+
+    def assemble(self, features: Features, numbers: Table, places: Any, amounts: Table) -> Encoded:
+        """Scale the amounts, and add the 0/1 outputs and the terms."""
+        table = self.scaling(amounts) if self.scaling else amounts
+        if self._flags:
+            table = self._with_flags(table, numbers, places)
+        if not self.terms:
+            return Encoded(table)
+        blocks = [terms(_term_counts(features, column)) for column, terms in self.terms.items()]
+        return Encoded(table, sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0])
+
+    def outputs(self) -> Iterator[tuple[Sort, Indices, Any]]:
+        """The outputs in runs of one sort: the input column of each, and its part, code or hash."""
+        numbers = self.numbers
+        yield Sort.NUMBER, numbers, numbers
+        dates, parts = np.divmod(self.date_parts, len(PARTS))
+        yield Sort.DATE_PART, numbers[self.dates[dates]], parts
+        if self.statistics is not None:
+            means = np.arange(self.statistics.shape[1] - 1)
+            for column in self.categories[self.crowded]:
+                yield Sort.TARGET_MEAN, np.full(len(means), column), means
+                yield Sort.COUNT, np.array([column]), [0]
+        yield Sort.GAP, numbers[self.gaps], self.gaps
+        if self.levels:
+            categories, codes = self.levels.flagged()
+            is_gap = codes > self.levels.sizes[categories]
+            yield Sort.LEVEL, self.categories[categories], np.where(is_gap, -1, codes)
+        for column, terms in self.terms.items():
+            yield Sort.TERM, np.full(len(terms.buckets), column), terms.buckets
+
+    def _with_flags(self, table: Table, numbers: Table, places: Any) -> Table:
+        (rows, start), count, marks = table.shape, self._flags, len(self.gaps)
+        is_gap = np.isnan(dense(_columns(numbers, self.gaps)))
+        flags = self.levels.flags[places] if self.levels else np.empty((rows, 0), np.intp)
+        is_set = flags >= 0
+        if isinstance(table, np.ndarray) and count <= _DENSE_FLAGS:
+            whole = np.zeros((rows, start + count))
+            whole[:, :start] = table
+            whole[:, start : start + marks] = is_gap
+            flags += np.arange(start + marks, whole.size + start + marks, start + count)[:, None]
+            whole.put(flags[is_set], 1.0)
+            return whole
+        cells = is_set.nonzero()[0].astype(np.int32), flags[is_set].astype(np.int32)
+        one_hot = sparse.csr_array((np.ones(len(cells[0])), cells), shape=(rows, count - marks))
+        blocks = sparse.csr_array(table), sparse.csr_array(is_gap, dtype=np.float64), one_hot
+        return sparse.hstack(blocks, format="csr")
+
+
+def fit_encoding(
+    features: Features,
+    targets: Callable[[], Floats],
+    splitter: Splitter | None,
+    *,
+    scale: str,
+    impute: bool,
+    max_levels: int,
+    random_state: Any,
+) -> tuple[Encoding, tuple[Any, ...]]:
+    """The encoding, and the arguments with which its `assemble` gives the training rows.
+
+    Args:
+        targets: Gives what is averaged for each level, [row, mean]. Most tables do not need it.
+    """
+
+    def of_kind(kind: Kind) -> Indices:
+        return np.array(sorted(j for j, own in features.kinds.items() if own == kind), np.intp)
+
+    terms = {int(j): Terms.of(_term_counts(features, j)) for j in of_kind(Kind.SENTENCES)}
+    encoding = Encoding(features.shape[1], of_kind(Kind.CATEGORY), terms)
+    numbers = encoding.raw_numbers(features)
+    if impute:
+        encoding = replace(encoding, medians=medians(numbers), gaps=_with_gaps(numbers))
+    filled = encoding.filled(numbers, features)
+    if len(dates := of_kind(Kind.DATE)):
+        dates = encoding.numbers.searchsorted(dates)
+        varies = np.ptp(date_parts(dense(_columns(filled, dates))), axis=0) > 0
+        encoding = replace(encoding, dates=dates, date_parts=np.flatnonzero(varies))
+    places = crossed = None
+    if len(encoding.categories):
+        codes = dense(_columns(features.values, encoding.categories))
+        levels, crowded = choose_levels(codes, max_levels)
+        places, statistics = levels.places(codes), None
+        if len(crowded):
+            statistics, crossed = level_statistics(
+                places[:, crowded], len(levels.flags), targets(), splitter, random_state
+            )
+        encoding = replace(encoding, levels=levels, crowded=crowded, statistics=statistics)
+    amounts = encoding.amounts(filled, crossed)
+    is_plain = not features.kinds
+    encoding = replace(encoding, is_image=scale == "auto" and is_plain and is_image(amounts))
+    is_fit = encoding.is_image or (is_plain and _is_weighted_words(amounts))
+    if amounts.shape[1] and (scale == "standard" or (scale == "auto" and not is_fit)):
+        encoding = replace(encoding, scaling=Scaling.of(amounts))
+    return encoding, (features, numbers, places, amounts)
+
+
+def _is_weighted_words(numbers: Table) -> bool:
+    """Standardising such a table would blow up its rarest words."""
+    return sparse.issparse(numbers) and abs(numbers.data).max(initial=0) <= 1
+
+
+def _columns(table: Table, columns: Indices) -> Table:
+    return table.take(columns, axis=1) if isinstance(table, np.ndarray) else table[:, columns]
+
+
+def _with_gaps(numbers: Table) -> Indices:
+    if sparse.issparse(numbers):
+        return np.unique(numbers.indices[np.isnan(numbers.data)]).astype(np.intp)
+    return np.flatnonzero(np.isnan(numbers).any(axis=0))
+
+
+def _term_counts(features: Features, column: int) -> Any:
+    """[row, bucket]. The distinct texts are hashed once for all subsets of a table's rows."""
+    if column not in features.texts:
+        raise InputError(f"Column {column + 1} held sentences in training, and now has numbers.")
+    texts, key = features.texts[column], ("terms", column)
+    if features.derived.get(key, [None])[0] is not texts:
+        features.derived[key] = texts, count_terms([*texts, ""])
+    codes = dense(features.values[:, [column]])[:, 0]
+    return features.derived[key][1][np.fmin(codes, len(texts)).astype(np.intp)]
