@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from dualform.errors import InputError
 from dualform.kernels.tables import Floats, Indices
@@ -96,7 +97,8 @@ def level_statistics(
     """
     rows, unknown = len(places), np.append(targets.mean(axis=0), 0.0)
     table, crossed = np.tile(unknown, (size, 1)), np.tile(unknown, (*places.shape, 1))
-    folds = _folds_of_all_rows(rows, splitter, np.random.default_rng(random_state))
+    seed = check_random_state(random_state).randint(2**31 - 1)
+    folds = _folds_of_all_rows(rows, splitter, np.random.default_rng(seed))
     for column, own in enumerate(np.ascontiguousarray(places.T)):
         first = own.min()
         own = own - first
@@ -135,7 +137,7 @@ def _prior_rows(own: Indices, count: int, targets: Floats) -> float:
     rows, levels = len(own), np.count_nonzero(sizes)
     between = (sums**2 / np.maximum(sizes, 1)).sum()
     within = (targets.var(axis=0).sum() * rows - between) / max(rows - levels, 1)
-    excess = (between - (levels - 1) * within) / (rows - (sizes**2).sum() / rows)
+    excess = (between - (levels - 1) * within) / max(rows - (sizes**2).sum() / rows, 1)
     return float(np.clip(within / excess, 1, 20)) if excess > 0 else 20.0
 
 

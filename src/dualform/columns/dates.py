@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualform.kernels.tables import Floats
+from dualform.kernels.tables import Floats, Indices
 
 PARTS = ("weekday", "day of year", "hour")
 
@@ -21,3 +21,10 @@ def date_parts(seconds: Floats) -> Floats:
     parts[..., 1] = whole_days - new_year
     parts[..., 2] = (seconds - days * 86400) / 3600
     return parts.reshape(len(seconds), seconds.shape[1] * len(PARTS))
+
+
+def varying_parts(seconds: Floats) -> Indices:
+    """The columns of `date_parts` that are not constant. Gaps do not count."""
+    any_date = np.nan_to_num(np.fmax.reduce(seconds, axis=0))
+    parts = date_parts(np.where(np.isnan(seconds), any_date, seconds))
+    return np.flatnonzero((parts != parts[0]).any(axis=0))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dualform.columns.categories import Levels, choose_levels, level_statistics
-from dualform.columns.dates import PARTS, date_parts
+from dualform.columns.dates import PARTS, date_parts, varying_parts
 from dualform.columns.images import is_image
 from dualform.columns.scaling import Scaling, dense, medians
 from dualform.columns.sentences import Terms, count_terms
@@ -219,8 +219,8 @@ def fit_encoding(
     filled = encoding.filled(numbers, features)
     if len(dates := of_kind(Kind.DATE)):
         dates = encoding.numbers.searchsorted(dates)
-        varies = np.ptp(date_parts(dense(_columns(filled, dates))), axis=0) > 0
-        encoding = replace(encoding, dates=dates, date_parts=np.flatnonzero(varies))
+        parts = varying_parts(dense(_columns(numbers, dates)))
+        encoding = replace(encoding, dates=dates, date_parts=parts)
     places = crossed = None
     if len(encoding.categories):
         codes = dense(_columns(features.values, encoding.categories))
@@ -260,7 +260,8 @@ def _term_counts(features: Features, column: int) -> Any:
     if column not in features.texts:
         raise InputError(f"Column {column + 1} held sentences in training, and now has numbers.")
     texts, key = features.texts[column], ("terms", column)
-    if features.derived.get(key, [None])[0] is not texts:
-        features.derived[key] = texts, count_terms([*texts, ""])
+    derived = getattr(features, "derived", {})
+    if derived.get(key, [None])[0] is not texts:
+        derived[key] = texts, count_terms([*texts, ""])
     codes = dense(features.values[:, [column]])[:, 0]
-    return features.derived[key][1][np.fmin(codes, len(texts)).astype(np.intp)]
+    return derived[key][1][np.fmin(codes, len(texts)).astype(np.intp)]

@@ -36,7 +36,7 @@ class Scaling:
             varies, unit = _ranges(low, high)
             variance = mean_variance_axis(numbers @ sparse.diags_array(1 / unit), axis=0)[1]
             return cls(None, np.where(varies, np.sqrt(variance) * unit, 1.0))
-        limits = np.array([-_upper_limits(numbers, -low, -1), _upper_limits(numbers, high, 1)])
+        limits = _limits(numbers, low, high)
         low, high = low.clip(*limits), high.clip(*limits)
         varies, unit = _ranges(low, high)
         # In units of each column's range, no square overflows or vanishes.
@@ -86,9 +86,11 @@ def dense(table: Any) -> Floats:
     return table if isinstance(table, np.ndarray) else table.toarray()
 
 
-def spaced_rows(table: Table, most: int) -> Floats:
-    """Up to `most` evenly spaced rows."""
-    return dense(table[:: -(-table.shape[0] // most)])
+def sample_rows(table: Table, most: int) -> Floats:
+    """Up to `most` rows, drawn alike each time."""
+    if (rows := table.shape[0]) > most:
+        table = table[np.random.default_rng(0).choice(rows, most, replace=False)]
+    return dense(table)
 
 
 def _ranges(low: Floats, high: Floats) -> tuple[Any, Floats]:
@@ -97,28 +99,31 @@ def _ranges(low: Floats, high: Floats) -> tuple[Any, Floats]:
     return varies, np.where(varies, high - low, 1.0)
 
 
-def _upper_limits(numbers: Floats, high: Floats, sign: int) -> Floats:
-    """Where each column of `sign * numbers` is clipped from above.
+def _limits(numbers: Floats, low: Floats, high: Floats) -> Floats:
+    """[2, column]: where each column is clipped.
 
     The bulk of a column is its distinct values, without the outer hundredth. A cell is wild if it
     is many times the bulk's width beyond it. Wild cells land one width past the others.
     """
-    ordered = np.sort(sign * spaced_rows(numbers, _SAMPLE).T)
+    ordered = np.vstack([sample_rows(numbers, _SAMPLE), low, high]).T.copy()
+    ordered.sort()
     ranks = np.zeros(ordered.shape, np.int16)
-    np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=ranks[:, 1:])
+    np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, dtype=np.int16, out=ranks[:, 1:])
     last = ranks[:, -1]
     outer, has_many = 1 + last // 100, last >= 20
 
     def ranked(rank: Any) -> Floats:
         return ordered[np.arange(len(ordered)), (ranks >= rank[:, None]).argmax(axis=1)]
 
-    top = ranked(last - outer)
+    # The lower side is mirrored, so that both are upper limits.
+    edges, ends = np.array([-ranked(outer), ranked(last - outer)]), np.array([-low, high])
     with np.errstate(over="ignore"):
-        width = top - ranked(outer * has_many)
         # A few values say little of what is usual, so more is allowed beyond them.
-        limits = top + width * np.where(has_many, 30, 1000)
-    limits[width <= _ROUNDING * abs(top)] = np.inf
-    for column in np.flatnonzero(high > limits):
-        cells = sign * numbers[:, column]
-        limits[column] = cells[cells <= limits[column]].max() + width[column]
-    return limits
+        widths = edges + np.where(has_many, edges, ends)[::-1]
+        limits = edges + widths * np.where(has_many, 30, 1000)
+    limits[widths <= _ROUNDING * abs(edges)] = np.inf
+    signs = np.array([[-1], [1]])
+    for side, column in np.argwhere(ends > limits):
+        cells = signs[side] * numbers[:, column]
+        limits[side, column] = cells[cells <= limits[side, column]].max() + widths[side, column]
+    return signs * limits
