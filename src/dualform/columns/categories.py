@@ -40,9 +40,9 @@ class Levels:
         flags[places] = np.arange(len(places))
         return cls(sizes, starts, flags)
 
-    def places(self, codes: Floats) -> Indices:
-        """[row, column]"""
-        return _own_places(codes, self.sizes) + self.starts
+    def places(self, codes: Floats, columns: Any = slice(None)) -> Indices:
+        """[row, column] for the codes of these columns."""
+        return _own_places(codes, self.sizes[columns]) + self.starts[columns]
 
     def flagged(self) -> tuple[Indices, Indices]:
         """The column and the code of each 0/1 output."""
@@ -53,10 +53,10 @@ class Levels:
 
 def choose_levels(codes: Floats, most: int) -> tuple[Levels, Indices]:
     """Flag up to `most` levels of each column. Also gives the columns that have more."""
-    sizes = np.fmax.reduce(codes, axis=0, initial=-1).astype(np.intp) + 1
-    flagged, crowded = [], []
-    for column, size in enumerate(sizes):
-        counts = np.bincount(_own_places(codes[:, column], size))
+    sizes, flagged, crowded = np.empty(codes.shape[1], np.intp), [], []
+    for column, own in enumerate(map(np.ascontiguousarray, codes.T)):
+        sizes[column] = np.fmax.reduce(own, initial=-1) + 1
+        counts = np.bincount(_own_places(own, sizes[column]))
         present = np.flatnonzero(counts)
         if len(present) > most:
             crowded.append(column)

@@ -118,8 +118,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit_encode(self, X: Any, y: Any = None, splitter: Splitter | None = None) -> Encoded:
         """As `fit_transform`, but with the sentences in a block of their own."""
-        training_rows = self._fit(X, y, splitter)
-        return self._encoding.assemble(*training_rows)
+        features, crossed = self._fit(X, y, splitter)
+        return self._encoding(features, crossed)
 
     def encode(self, X: Any) -> Encoded:
         """As `transform`, but with the sentences in a block of their own."""
@@ -225,7 +225,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.impute
         return tags
 
-    def _fit(self, X: Any, y: Any, splitter: Splitter | None) -> tuple[Any, ...]:
+    def _fit(self, X: Any, y: Any, splitter: Splitter | None) -> tuple[Features, Any]:
         for name, allowed in ("scale", SCALES), ("task", _TASKS):
             if (given := getattr(self, name)) not in allowed:
                 raise InputError(f"{option(name)} must be {joined(allowed, 'or')}, not {given!r}.")
@@ -242,7 +242,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         else:
             X = self._read_numbers(X, reset=True)
         self._encoding: Encoding
-        self._encoding, training_rows = fit_encoding(
+        self._encoding, crossed = fit_encoding(
             X,
             lambda: self._targets(y, len(X)),
             splitter,
@@ -259,7 +259,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             for column, code in zip(columns, codes, strict=True)
             if code >= 0 and column in X.texts
         }
-        return training_rows
+        return X, crossed
 
     def _read(self, frame: pd.DataFrame) -> Features:
         from dualform.data.loading import read_features

@@ -11,7 +11,7 @@ from scipy import sparse
 from dualform.columns.categories import Levels, choose_levels, level_statistics
 from dualform.columns.dates import PARTS, date_parts, varying_parts
 from dualform.columns.images import is_image
-from dualform.columns.scaling import Scaling, dense, medians
+from dualform.columns.scaling import Scaling, dense, fill, medians, some_rows
 from dualform.columns.sentences import Terms, count_terms
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
@@ -20,6 +20,8 @@ from dualform.splits.splitters import Splitter
 from dualform.text import option, quoted
 
 _DENSE_FLAGS = 1000  # With more 0/1 outputs than this, the table is sparse.
+_ENOUGH_ROWS = 2**17  # Medians and scales of so many are right to about 0.3% of a column's spread.
+_BLOCK = 2**15  # Cells.
 
 
 class Sort(IntEnum):
@@ -100,60 +102,40 @@ class Encoding:
         """The columns of numbers, dates and durations."""
         return np.arange(self.width) if self._numbers is None else self._numbers
 
-    def __call__(self, features: Features) -> Encoded:
-        numbers = self.raw_numbers(features)
-        places = self.places(features)
-        statistics = None if self.statistics is None else self.statistics[places[:, self.crowded]]
-        amounts = self.amounts(self.filled(numbers, features), statistics)
-        return self.assemble(features, numbers, places, amounts)
-
-    def raw_numbers(self, features: Features) -> Table:
-        own = self._numbers
-        return features.values if own is None else _columns(features.values, own)
-
-    def places(self, features: Features) -> Any:
-        """Each row's place in `levels` for each category, if there are any."""
-        return self.levels and self.levels.places(dense(_columns(features.values, self.categories)))
-
-    def filled(self, numbers: Table, features: Features) -> Table:
-        is_dense = isinstance(numbers, np.ndarray)
-        is_gap = np.isnan(numbers if is_dense else numbers.data)
-        if not is_gap.any():
-            return numbers
+    def __call__(self, features: Features, crossed: Floats | None = None) -> Encoded:
+        """`crossed` is for the training rows: their own statistics, from `fit_encoding`."""
+        values = features.values
         if self.medians is None:
-            column = self.numbers[_with_gaps(numbers)[0]]
-            raise InputError(
-                f"Column {quoted(features.names[column]) if features.names else column + 1} has a "
-                f"gap (NaN). Fill it in, or fit with {option('impute', True)}."
-            )
-        if is_dense:
-            return np.where(is_gap, self.medians, numbers)
-        numbers = numbers.copy()
-        numbers.data[is_gap] = self.medians[numbers.indices[is_gap]]
-        return numbers
+            _refuse_gaps(self.raw_numbers(values), self.numbers, features.names)
+        if not self._flags and not self.levels:
+            table = self._scaled(self.raw_numbers(values), None, crossed)
+        elif isinstance(values, np.ndarray) and self._flags <= _DENSE_FLAGS:
+            table = self._dense_table(values, crossed)
+        else:
+            table = self._sparse_table(values, crossed)
+        if not self.terms:
+            return Encoded(table)
+        blocks = [terms(_term_counts(features, column)) for column, terms in self.terms.items()]
+        return Encoded(table, sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0])
 
-    def amounts(self, filled: Table, statistics: Floats | None) -> Table:
+    def raw_numbers(self, values: Table) -> Table:
+        return values if self._numbers is None else _columns(values, self._numbers)
+
+    def amounts(self, numbers: Table, statistics: Floats | None) -> Table:
         """The outputs that may be scaled, before they are."""
+        filled = numbers if self.medians is None else fill(numbers, self.medians)
         blocks = [filled]
         if len(self.date_parts):
             blocks.append(date_parts(dense(_columns(filled, self.dates))).take(self.date_parts, 1))
         if statistics is not None:
-            blocks.append(statistics.reshape(len(statistics), -1))
+            blocks.append(
+                statistics.reshape(len(statistics), len(self.crowded) * statistics.shape[2])
+            )
         if len(blocks) == 1:
             return filled
         if isinstance(filled, np.ndarray):
             return np.concatenate(blocks, axis=1)
         return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
-
-    def assemble(self, features: Features, numbers: Table, places: Any, amounts: Table) -> Encoded:
-        """Scale the amounts, and add the 0/1 outputs and the terms."""
-        table = self.scaling(amounts) if self.scaling else amounts
-        if self._flags:
-            table = self._with_flags(table, numbers, places)
-        if not self.terms:
-            return Encoded(table)
-        blocks = [terms(_term_counts(features, column)) for column, terms in self.terms.items()]
-        return Encoded(table, sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0])
 
     def outputs(self) -> Iterator[tuple[Sort, Indices, Any]]:
         """The outputs in runs of one sort: the input column of each, and its part, code or hash."""
@@ -174,22 +156,45 @@ class Encoding:
         for column, terms in self.terms.items():
             yield Sort.TERM, np.full(len(terms.buckets), column), terms.buckets
 
-    def _with_flags(self, table: Table, numbers: Table, places: Any) -> Table:
-        (rows, start), count, marks = table.shape, self._flags, len(self.gaps)
+    def _places(self, values: Table) -> Any:
+        return self.levels and self.levels.places(dense(_columns(values, self.categories)))
+
+    def _scaled(self, numbers: Table, places: Any, statistics: Any) -> Table:
+        if statistics is None and self.statistics is not None:
+            statistics = self.statistics.take(places.take(self.crowded, 1), 0)
+        amounts = self.amounts(numbers, statistics)
+        return self.scaling(amounts) if self.scaling else amounts
+
+    def _dense_table(self, values: Floats, crossed: Floats | None) -> Floats:
+        """Made a few rows at a time, so that the steps between stay in the processor's cache."""
+        start = len(self.numbers) + len(self.date_parts)
+        start += 0 if self.statistics is None else len(self.crowded) * self.statistics.shape[1]
+        table, first_level = np.zeros((len(values), start + self._flags)), start + len(self.gaps)
+        step = max(1, _BLOCK // self.width)
+        for first in range(0, len(values), step):
+            rows = slice(first, first + step)
+            own, block = values[rows], table[rows]
+            numbers, places = self.raw_numbers(own), self._places(own)
+            statistics = None if crossed is None else crossed[rows]
+            block[:, :start] = self._scaled(numbers, places, statistics)
+            if len(self.gaps):
+                block[:, start:first_level] = np.isnan(numbers.take(self.gaps, 1))
+            if self.levels:
+                flags = self.levels.flags.take(places)
+                origins = np.arange(first_level, first_level + block.size, table.shape[1])
+                block.put((flags + origins[:, None])[flags >= 0], 1.0)
+        return table
+
+    def _sparse_table(self, values: Table, crossed: Floats | None) -> Table:
+        numbers, places = self.raw_numbers(values), self._places(values)
         is_gap = np.isnan(dense(_columns(numbers, self.gaps)))
-        flags = self.levels.flags[places] if self.levels else np.empty((rows, 0), np.intp)
-        is_set = flags >= 0
-        if isinstance(table, np.ndarray) and count <= _DENSE_FLAGS:
-            whole = np.zeros((rows, start + count))
-            whole[:, :start] = table
-            whole[:, start : start + marks] = is_gap
-            flags += np.arange(start + marks, whole.size + start + marks, start + count)[:, None]
-            whole.put(flags[is_set], 1.0)
-            return whole
-        cells = is_set.nonzero()[0].astype(np.int32), flags[is_set].astype(np.int32)
-        one_hot = sparse.csr_array((np.ones(len(cells[0])), cells), shape=(rows, count - marks))
-        blocks = sparse.csr_array(table), sparse.csr_array(is_gap, dtype=np.float64), one_hot
-        return sparse.hstack(blocks, format="csr")
+        blocks = [self._scaled(numbers, places, crossed), is_gap]
+        if self.levels:
+            flags = self.levels.flags[places]
+            cells = (flags >= 0).nonzero()[0].astype(np.int32), flags[flags >= 0].astype(np.int32)
+            shape = len(flags), self._flags - len(self.gaps)
+            blocks.append(sparse.coo_array((np.ones(len(cells[0])), cells), shape=shape))
+        return sparse.hstack([sparse.csr_array(b, dtype=np.float64) for b in blocks], format="csr")
 
 
 def fit_encoding(
@@ -201,8 +206,8 @@ def fit_encoding(
     impute: bool,
     max_levels: int,
     random_state: Any,
-) -> tuple[Encoding, tuple[Any, ...]]:
-    """The encoding, and the arguments with which its `assemble` gives the training rows.
+) -> tuple[Encoding, Floats | None]:
+    """The encoding, and the training rows' cross-fitted statistics if it has any.
 
     Args:
         targets: Gives what is averaged for each level, [row, mean]. Most tables do not need it.
@@ -213,31 +218,47 @@ def fit_encoding(
 
     terms = {int(j): Terms.of(_term_counts(features, j)) for j in of_kind(Kind.SENTENCES)}
     encoding = Encoding(features.shape[1], of_kind(Kind.CATEGORY), terms)
-    numbers = encoding.raw_numbers(features)
+    values, crossed = features.values, None
+    if len(encoding.categories):
+        codes = dense(_columns(values, encoding.categories))
+        levels, crowded = choose_levels(codes, max_levels)
+        encoding = replace(encoding, levels=levels, crowded=crowded)
+        if len(crowded):
+            statistics, crossed = level_statistics(
+                levels.places(codes[:, crowded], crowded),
+                len(levels.flags),
+                targets(),
+                splitter,
+                random_state,
+            )
+            encoding = replace(encoding, statistics=statistics)
+    # A sparse table's columns are rare, and so need all rows.
+    rows = slice(None) if sparse.issparse(values) else some_rows(len(features), _ENOUGH_ROWS)
+    numbers = encoding.raw_numbers(values[rows])
     if impute:
-        encoding = replace(encoding, medians=medians(numbers), gaps=_with_gaps(numbers))
-    filled = encoding.filled(numbers, features)
+        gaps = np.flatnonzero(np.isin(encoding.numbers, _with_gaps(values)))
+        encoding = replace(encoding, medians=medians(numbers), gaps=gaps)
+    else:
+        _refuse_gaps(encoding.raw_numbers(values), encoding.numbers, features.names)
     if len(dates := of_kind(Kind.DATE)):
         dates = encoding.numbers.searchsorted(dates)
         parts = varying_parts(dense(_columns(numbers, dates)))
         encoding = replace(encoding, dates=dates, date_parts=parts)
-    places = crossed = None
-    if len(encoding.categories):
-        codes = dense(_columns(features.values, encoding.categories))
-        levels, crowded = choose_levels(codes, max_levels)
-        places, statistics = levels.places(codes), None
-        if len(crowded):
-            statistics, crossed = level_statistics(
-                places[:, crowded], len(levels.flags), targets(), splitter, random_state
-            )
-        encoding = replace(encoding, levels=levels, crowded=crowded, statistics=statistics)
-    amounts = encoding.amounts(filled, crossed)
-    is_plain = not features.kinds
-    encoding = replace(encoding, is_image=scale == "auto" and is_plain and is_image(amounts))
-    is_fit = encoding.is_image or (is_plain and _is_weighted_words(amounts))
-    if amounts.shape[1] and (scale == "standard" or (scale == "auto" and not is_fit)):
+    amounts = encoding.amounts(numbers, None if crossed is None else crossed[rows])
+    if scale == "auto" and not features.kinds:
+        encoding = replace(encoding, is_image=is_image(amounts))
+        scale = "none" if encoding.is_image or _is_weighted_words(amounts) else scale
+    if amounts.shape[1] and scale != "none":
         encoding = replace(encoding, scaling=Scaling.of(amounts))
-    return encoding, (features, numbers, places, amounts)
+    return encoding, crossed
+
+
+def _refuse_gaps(numbers: Table, columns: Indices, names: tuple[str, ...] | None) -> None:
+    for column in columns[_with_gaps(numbers)]:
+        raise InputError(
+            f"Column {quoted(names[column]) if names else column + 1} has a gap (NaN). Fill it in, "
+            f"or fit with {option('impute', True)}."
+        )
 
 
 def _is_weighted_words(numbers: Table) -> bool:

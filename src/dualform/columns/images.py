@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualform.columns.scaling import extremes, sample_rows
+from dualform.columns.scaling import dense, extremes, some_rows
 from dualform.kernels.tables import Table
 
 _SHORTEST_SIDE = 5
@@ -19,7 +19,7 @@ def is_image(numbers: Table) -> bool:
     ranges = (high - low)[high > low]
     if not len(ranges) or np.mean(ranges >= (high.max() - low.min()) / 2) < 1 / 3:
         return False
-    sample = sample_rows(numbers, _SAMPLE) / ranges.max()
+    sample = dense(numbers[some_rows(numbers.shape[0], _SAMPLE)]) / ranges.max()
     sample -= sample.mean(axis=0)
     variance = np.einsum("ij,ij->", sample, sample)
 

@@ -78,6 +78,19 @@ def medians(numbers: Table) -> Floats:
     return found
 
 
+def fill(numbers: Table, values: Floats) -> Table:
+    """Put each column's value into its gaps. A table without gaps is returned as it is."""
+    is_dense = isinstance(numbers, np.ndarray)
+    is_gap = np.isnan(numbers if is_dense else numbers.data)
+    if not np.count_nonzero(is_gap):
+        return numbers
+    if is_dense:
+        return np.where(is_gap, values, numbers)
+    numbers = numbers.copy()
+    numbers.data[is_gap] = values[numbers.indices[is_gap]]
+    return numbers
+
+
 def extremes(numbers: Table) -> tuple[Floats, Floats]:
     return dense(numbers.min(axis=0)).ravel(), dense(numbers.max(axis=0)).ravel()
 
@@ -86,11 +99,11 @@ def dense(table: Any) -> Floats:
     return table if isinstance(table, np.ndarray) else table.toarray()
 
 
-def sample_rows(table: Table, most: int) -> Floats:
-    """Up to `most` rows, drawn alike each time."""
-    if (rows := table.shape[0]) > most:
-        table = table[np.random.default_rng(0).choice(rows, most, replace=False)]
-    return dense(table)
+def some_rows(rows: int, most: int) -> Any:
+    """An index that takes up to `most` of the rows, drawn alike each time."""
+    if rows <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _ranges(low: Floats, high: Floats) -> tuple[Any, Floats]:
@@ -105,7 +118,7 @@ def _limits(numbers: Floats, low: Floats, high: Floats) -> Floats:
     The bulk of a column is its distinct values, without the outer hundredth. A cell is wild if it
     is many times the bulk's width beyond it. Wild cells land one width past the others.
     """
-    ordered = np.vstack([sample_rows(numbers, _SAMPLE), low, high]).T.copy()
+    ordered = np.vstack([numbers[some_rows(len(numbers), _SAMPLE)], low, high]).T.copy()
     ordered.sort()
     ranks = np.zeros(ordered.shape, np.int16)
     np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, dtype=np.int16, out=ranks[:, 1:])
