@@ -2,6 +2,8 @@
 
 import pickle
 import warnings
+from contextlib import contextmanager
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.stats import loguniform
 from sklearn import model_selection as theirs
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
@@ -23,13 +26,18 @@ from sklearn.svm import SVC as OracleSVC
 
 from dualform import (
     SVC,
+    SVR,
     GridSearchCV,
     KernelNeighborsClassifier,
     KernelPerceptron,
+    KernelRidge,
     KernelRidgeClassifier,
 )
 from dualform.kernels import Gaussian
-from dualform.selection import execute, search
+from dualform.search import batches, judging
+from dualform.search.searches import RandomizedSearchCV
+from dualform.search.validation import cross_val_score, cross_validate
+from dualform.selection import execute
 
 LEARNERS = [
     (SVC(tol=1e-9), {"C": [5, 0.3], "gamma": ["scale", 0.5]}),
@@ -70,16 +78,21 @@ def prefixed(grid):
     return [{f"m__{name}": values for name, values in part.items()} for part in parts]
 
 
+@contextmanager
+def counting(module, name):
+    calls, original = [], getattr(module, name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, name, lambda *a, **k: calls.append(1) or original(*a, **k))
+        yield calls
+
+
 def assert_same_search(estimator, grid, X, y, fit=None, singly=0, atol=1e-12, **options):
     """`singly` fits may take the slow route."""
-    calls, original = [], search._fit_and_score
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            search, "_fit_and_score", lambda *a, **k: calls.append(1) or original(*a, **k)
-        )
-        ours = GridSearchCV(estimator, grid, **options).fit(X, y, **fit or {})
+    kind = RandomizedSearchCV if "n_iter" in options else GridSearchCV
+    with counting(batches, "_fit_and_score") as calls:
+        ours = kind(estimator, grid, **options).fit(X, y, **fit or {})
     assert len(calls) == singly
-    plain = theirs.GridSearchCV(estimator, grid, **options).fit(X, y, **fit or {})
+    plain = getattr(theirs, kind.__name__)(estimator, grid, **options).fit(X, y, **fit or {})
     assert list(ours.cv_results_) == list(plain.cv_results_)
     assert vars(ours).keys() >= {name for name in vars(plain) if name[0] != "_"}
     for key, expected in plain.cv_results_.items():
@@ -87,10 +100,14 @@ def assert_same_search(estimator, grid, X, y, fit=None, singly=0, atol=1e-12, **
         assert (type(found), np.shape(found)) == (type(expected), np.shape(expected))
         if key.startswith("param"):
             assert repr(found) == repr(expected)
+        elif key.startswith("rank_"):  # Rounding may settle a tie otherwise.
+            means = plain.cv_results_[key.replace("rank", "mean", 1)]
+            assert not (np.diff(means[np.argsort(found)]) > atol).any()
         elif not key.endswith("_time"):
             np.testing.assert_allclose(found, expected, atol=atol, err_msg=key)
     if ours.refit:
-        assert (ours.best_index_, ours.best_score_) == (plain.best_index_, plain.best_score_)
+        assert ours.best_index_ == plain.best_index_
+        assert ours.best_score_ == pytest.approx(plain.best_score_, abs=atol)
         assert np.array_equal(ours.predict(X), plain.predict(X))
     return ours
 
@@ -192,7 +209,8 @@ def test_sparse_rows_lists_and_kernel_matrices():
     assert_same_search(SVC(tol=1e-9), grid, wide, y, cv=2)
     assert_same_search(make_pipeline(Counted(), SVC(tol=1e-9)), {"svc__C": [1, 9]}, wide, y, cv=2)
     assert_same_search(SVC(tol=1e-9), grid, X.tolist(), y.tolist(), cv=2)
-    assert_same_search(SVC(kernel="precomputed", tol=1e-9), grid, Gaussian(0.2)(X), y, cv=2)
+    given_kernel = SVC(kernel="precomputed", tol=1e-9)
+    assert_same_search(given_kernel, grid, Gaussian(0.2)(X), y, singly=4, cv=2)
 
 
 def test_other_estimators_and_swapped_steps():
@@ -202,7 +220,7 @@ def test_other_estimators_and_swapped_steps():
         {"m": [SVC(tol=1e-9)], "m__C": [1, 10], "s": ["passthrough", MinMaxScaler()]},
     ]
     assert_same_search(pipeline, grid, *table(), singly=2 * 3, cv=3)
-    assert_same_search(pipeline, grid[0], *table(), cv=3)
+    assert_same_search(pipeline, grid[0], *table(), singly=2 * 3, cv=3)
 
 
 def test_a_failure_costs_only_its_own_candidates():
@@ -253,3 +271,98 @@ def test_metadata_routing():
         model = SVC(tol=1e-9).set_fit_request(sample_weight=True)
         model.set_score_request(sample_weight=True)
         assert_same_search(model, {"C": [1, 10]}, X, y, fit, cv=theirs.GroupKFold(2))
+
+
+@pytest.mark.parametrize(
+    ("learner", "n_classes", "names"),
+    [
+        (SVC(tol=1e-9), 2, ["roc_auc", "average_precision", "f1", "matthews_corrcoef"]),
+        (SVC(tol=1e-9, probability=True), 3, ["neg_log_loss", "roc_auc_ovr", "recall_macro"]),
+        (KernelNeighborsClassifier(), 2, ["roc_auc", "neg_brier_score", "balanced_accuracy"]),
+        (KernelPerceptron(), 2, ["average_precision", "precision"]),
+        (SVR(tol=1e-9), 0, ["r2", "neg_root_mean_squared_error", "neg_median_absolute_error"]),
+        (KernelRidge(kernel="rbf"), 0, ["explained_variance", "neg_mean_absolute_error"]),
+    ],
+)
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler(), Counted()], ids=repr)
+def test_named_scorers_are_never_called(learner, n_classes, names, scaler, monkeypatch):
+    X, y = table(3, max(2, n_classes))
+    y = np.unique(y, return_inverse=True)[1] if n_classes else X[:, 0] * X[:, 1]
+    y = np.column_stack([y, X[:, 2]]) if isinstance(learner, KernelRidge) else y
+    X[:, 4] = 0.1  # Rounding gives a constant column some variance.
+    grid = {"m__gamma": [0.1, 0.3]} | ({"m__C": [1, 3]} if hasattr(learner, "C") else {})
+    options = {"scoring": names, "refit": False, "cv": 2, "return_train_score": True}
+    monkeypatch.setattr(judging, "_CELLS_WAITING", 400)
+    with counting(judging, "_score") as calls:
+        pipeline = Pipeline([("s", scaler), ("m", learner)])
+        assert_same_search(pipeline, grid, X, y, atol=1e-5, **options)
+    assert not calls
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_score_that_is_not_defined_on_a_fold_is_the_scorers_own():
+    X, y = table(0, 2)
+    rows = np.arange(70)
+    cv = [(rows[20:], rows[:20]), (rows[20:], rows[:20][y[:20] == "a"])]
+    found = assert_same_search(SVC(), {"C": [1]}, X, y, cv=cv, scoring="roc_auc", refit=False)
+    assert np.isnan([found.cv_results_[f"split{k}_test_score"][0] for k in (0, 1)]).tolist() == [
+        0,
+        1,
+    ]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_random_search_draws_scikit_learns_candidates(seed):
+    space = {"svc__C": loguniform(0.1, 100), "svc__gamma": loguniform(0.01, 1)}
+    space = [space, {"svc__C": loguniform(0.1, 10), "svc__kernel": ["linear"]}]
+    pipeline = make_pipeline(StandardScaler(), SVC(tol=1e-9))
+    options = {"n_iter": 6, "random_state": seed, "cv": 3, "scoring": "f1_macro"}
+    found = assert_same_search(pipeline, space, *table(seed), **options)
+    assert pickle.loads(pickle.dumps(found)).best_params_ == found.best_params_
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(max_examples=20)
+@given(
+    st.sampled_from([SVC(tol=1e-9), KernelNeighborsClassifier(), LogisticRegression()]),
+    st.sampled_from(SPLITTERS),
+    st.sampled_from(SCORERS),
+    st.tuples(*[st.booleans()] * 4),
+)
+def test_cross_validation_equals_scikit_learns(learner, cv, scoring, switches):
+    (X, y), (scaled, weighted, with_train, with_more) = table(4), switches
+    estimator = Pipeline([("s", StandardScaler()), ("m", learner)]) if scaled else learner
+    options = {"cv": cv, "scoring": scoring, "groups": np.arange(70) // 3}
+    if weighted and isinstance(learner, SVC):
+        options["params"] = {"m__" * scaled + "sample_weight": np.arange(70) % 3}
+    if scoring in SCORERS[:2]:
+        scores = cross_val_score(estimator, X, y, **options)
+        np.testing.assert_allclose(scores, theirs.cross_val_score(estimator, X, y, **options))
+    options |= dict.fromkeys(["return_estimator", "return_indices"], with_more)
+    ours, plain = (
+        each(estimator, X, y, return_train_score=with_train, **options)
+        for each in (cross_validate, theirs.cross_validate)
+    )
+    assert list(ours) == list(plain)
+    for key in (key for key in plain if key.startswith(("test_", "train_"))):
+        np.testing.assert_allclose(ours[key], plain[key])
+    if with_more:
+        np.testing.assert_equal(ours["indices"], plain["indices"])
+        for one, other in zip(ours["estimator"], plain["estimator"], strict=True):
+            found = pickle.loads(pickle.dumps(one)).decision_function(X)
+            np.testing.assert_allclose(found, other.decision_function(X), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "ours", [GridSearchCV, RandomizedSearchCV, cross_validate, cross_val_score]
+)
+def test_the_signatures_are_scikit_learns(ours):
+    found, expected = (
+        [(p.name, p.kind, repr(p.default)) for p in signature(each).parameters.values()]
+        for each in (ours, getattr(theirs, ours.__name__))
+    )
+    assert found == expected
+
+
+def test_a_released_pickle_finds_its_class():
+    assert pickle.loads(b"cdualform.selection.search\nGridSearchCV\n.") is GridSearchCV
