@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -6,9 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from dualform.selection.metrics import AUC, BALANCED_ERROR, ERROR, F1, metric_named
 from dualform.study import significance
-from dualform.study.significance import compare_all, exact_interval, holm, mcnemar
+from dualform.study.significance import Resampling, exact_interval, holm, mcnemar
+from dualform.targets.metrics import AUC, BALANCED_ERROR, ERROR, F1, LOG_LOSS, MAE, R2, RMSE
+
+
+def compare_all(tested, metric, overlap, repeats=None):
+    """For independent rows."""
+    rows = [np.arange(len(run.truth)) for run in next(iter(tested.values()))]
+    return significance.compare_all(tested, metric, Resampling(rows, overlap=overlap), repeats)
 
 
 def mistakes(counts):
@@ -50,7 +57,7 @@ def test_delong_gives_the_variance_over_test_sets_of_many_classes():
 
 
 @pytest.mark.parametrize(
-    ("metric", "classes"), [(BALANCED_ERROR, 3), (F1, 3), (metric_named("f1", 1), 2)]
+    ("metric", "classes"), [(BALANCED_ERROR, 3), (F1, 3), (replace(F1, positive=1), 2)]
 )
 def test_the_permutation_test_equals_trying_every_swap(metric, classes):
     first, second = rivals(24 if classes > 2 else 50, classes, 1)
@@ -153,3 +160,34 @@ def test_the_interval_on_one_test_set_holds_the_true_difference(shares):
 
 def test_an_interval_holds_only_possible_differences():
     assert compare([0, 0], [10, 90]).interval == (-100, 100)
+
+
+def test_swapping_groups_equals_trying_every_swap():
+    random = np.random.default_rng(0)
+    groups, truth = random.integers(0, 12, 200), np.zeros(200, int)
+    a, b = ((random.random(200) < share * random.random(12)[groups]) * 1 for share in (0.4, 0.8))
+    tested = {"a": [significance.Tested(truth, a)], "b": [significance.Tested(truth, b)]}
+    [pair] = significance.compare_all(tested, ERROR, Resampling([groups], "grouped"))
+    exact = stats.permutation_test([np.bincount(groups, b - a)], np.sum, permutation_type="samples")
+    assert pair.p == pytest.approx(exact.pvalue, abs=0.01)
+
+
+@pytest.mark.parametrize("metric", [ERROR, BALANCED_ERROR, F1, AUC, LOG_LOSS, RMSE, MAE, R2])
+def test_equal_methods_are_seldom_told_apart_on_groups_but_unequal_ones_are(metric):
+    random, groups = np.random.default_rng(1), np.repeat(np.arange(26), 50)
+
+    def method(truth, noise):
+        found = truth + noise * random.normal(size=26)[groups] + random.normal(0, 0.1, len(truth))
+        if metric.reads == "predicted":
+            return [significance.Tested(truth * 1e-12, found * 1e-12)]
+        odds = np.c_[np.ones(len(found)), np.exp(3 * found - 1.5)]
+        shares = odds / odds.sum(axis=1, keepdims=True)
+        return [significance.Tested(truth, (found > 0.5) * 1, found[:, None], shares)]
+
+    def clear(noise):
+        truth = (random.random(1300) < random.random(26)[groups]) * 1
+        tested = {"a": method(truth, noise), "b": method(truth, 1)}
+        return significance.compare_all(tested, metric, Resampling([groups], "grouped"))[0].p < 0.05
+
+    assert sum(clear(1) for _ in range(40)) <= 5
+    assert sum(clear(0.1) for _ in range(10)) >= 8

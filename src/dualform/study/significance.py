@@ -1,28 +1,58 @@
 """Whether two methods really differ: a paired test for each pair, adjusted by Holm's method."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
 from dualform.kernels.tables import Floats, Indices
-from dualform.selection.metrics import ERROR, Counts, Metric, mistakes, outranked, rankings
+from dualform.lazy import cached_property
+from dualform.study.influence import row_terms, unit_terms
+from dualform.targets.metrics import AUC, ERROR, Counts, Metric, Tested
 
 LEVEL = 0.05
 SWAPS = 9_999
 _SWAPS_AT_ONCE = 1_111
+_MANY_UNITS = 200  # Swapping more than these gives a normal distribution.
 
 
-class Tested(NamedTuple):
-    """One run's test rows: their classes, and one method's predictions and scores."""
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """What in a study's test sets could have come out otherwise.
 
-    truth: Indices
-    predicted: Indices
-    scores: Floats | None = None
+    Attributes:
+        units: For each run, each test row's unit: the row itself, its group or its block of time.
+        kind: That of the splitter: "random", "grouped" or "forward".
+        overlap: Test rows over training rows, if the runs are several draws from the same rows.
+    """
+
+    units: Sequence[Indices]
+    kind: str = "random"
+    overlap: float | None = None
+
+    @cached_property
+    def shares(self) -> Floats:
+        """[unit], its weight in a mean over the runs."""
+        size = 1 + max(own.max() for own in self.units)
+        return sum(np.bincount(own, minlength=size) / len(own) for own in self.units) / len(
+            self.units
+        )
+
+    @cached_property
+    def count(self) -> float:
+        """How many units of equal size would say as much as these."""
+        return float(1 / (self.shares**2).sum())
+
+    def variance(self, terms: Floats) -> float:
+        """Of a figure with these terms [unit]. It is infinite if one unit is all there is."""
+        return float(terms @ terms / (1 - 1 / self.count)) if self.count > 1 + 1e-9 else math.inf
+
+    def quantile(self, level: float = LEVEL) -> float:
+        """The standard errors on each side of an interval."""
+        return float(special.stdtrit(max(self.count - 1, 1), 1 - level / 2))
 
 
 @dataclass(frozen=True)
@@ -56,16 +86,17 @@ class Comparison:
 def compare_all(
     tested: dict[str, list[Tested]],
     metric: Metric,
-    overlap: float | None,
+    resampling: Resampling,
     repeats: Mapping[str, str] | None = None,
 ) -> list[Comparison]:
     """Every pair of methods, which come best first.
 
-    `overlap` is the ratio of test rows to training rows, or None if there is only one test set.
     A method that `repeats` another asks no new question, so its pairs do not weigh on the others.
     """
     values = {name: np.array([metric.of(*run) for run in runs]) for name, runs in tested.items()}
-    pairs = [_compare(*pair, tested, values, metric, overlap) for pair in combinations(tested, 2)]
+    pairs = [
+        _compare(*pair, tested, values, metric, resampling) for pair in combinations(tested, 2)
+    ]
     questions = {
         pair: frozenset((repeats or {}).get(name, name) for name in (pair.better, pair.worse))
         for pair in pairs
@@ -75,12 +106,14 @@ def compare_all(
     return [replace(pair, adjusted=adjusted.get(questions[pair], 1.0)) for pair in pairs]
 
 
-def name_of_test(metric: Metric, is_resampled: bool) -> str:
-    if is_resampled:
+def name_of_test(metric: Metric, resampling: Resampling) -> str:
+    if resampling.overlap is not None:
         return "corrected resampled t-test"
-    if metric.name == ERROR.name:
-        return "exact McNemar test"
-    return "DeLong test" if metric.needs_scores else "paired permutation test"
+    if resampling.kind != "random":
+        units = "groups" if resampling.kind == "grouped" else "blocks of time"
+        return f"paired permutation test on whole {units}"
+    names = {ERROR.name: "exact McNemar test", AUC.name: "DeLong test"}
+    return names.get(metric.name, "paired permutation test")
 
 
 def corrected_t_test(mean: float, variance: float, runs: int, ratio: float) -> tuple[float, float]:
@@ -125,16 +158,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def delong(first: Tested, second: Tested, metric: Metric) -> tuple[float, float]:
     """The p-value and the variance of a difference in AUC, by DeLong and Clarke-Pearson's method.
 
-    The difference is nearly a sum with one term for each row, made from the share of its rivals
-    that the row outranks. The terms vary independently within each class.
+    The rows' terms vary independently within each class.
     """
-    assert first.scores is not None and second.scores is not None
-    truth, terms = first.truth, np.zeros(len(first.truth))
-    for sign, scores in (1, first.scores), (-1, second.scores):
-        for is_in, own in (ranked := list(rankings(truth, scores))):
-            inside, outside = own[is_in], own[~is_in]
-            terms[is_in] += sign * outranked(inside, outside) / len(inside) / len(ranked)
-            terms[~is_in] -= sign * outranked(outside, inside) / len(outside) / len(ranked)
+    truth, terms = first.truth, row_terms(first, metric) - row_terms(second, metric)
     by_class = (terms[truth == label] for label in np.unique(truth))
     variance = float(sum(len(own) * own.var(ddof=1) for own in by_class if len(own) > 1))
     variance = max(variance, 1 / len(truth) ** 2)  # A few rows can all agree by chance.
@@ -147,7 +173,6 @@ def permutation_test(first: Tested, second: Tested, metric: Metric) -> tuple[flo
 
     Rows with the same class and the same two predictions are alike, so only their number is drawn.
     """
-    assert metric.of_counts is not None
     rows = np.column_stack([first.truth, first.predicted, second.predicted])
     classes = max(2, int(rows.max()) + 1)
     kinds, sizes = np.unique(rows[rows[:, 1] != rows[:, 2]], axis=0, return_counts=True)
@@ -161,11 +186,27 @@ def permutation_test(first: Tested, second: Tested, metric: Metric) -> tuple[flo
         gained = Counts(a.true, a.predicted + moved, a.hits + hits)
         lost = Counts(b.true, b.predicted - moved, b.hits - hits)
         differences.append(
-            metric.of_counts(gained, metric.positive) - metric.of_counts(lost, metric.positive)
+            metric.formula(gained, metric.positive) - metric.formula(lost, metric.positive)
         )
     seen = abs(metric.of(*first) - metric.of(*second))
     as_large = np.count_nonzero(np.abs(differences) >= seen - 1e-12)
     return (1 + int(as_large)) / (1 + SWAPS), float(np.var(differences))
+
+
+def swap_units(
+    first: Sequence[Tested], second: Sequence[Tested], metric: Metric, resampling: Resampling
+) -> tuple[float, float]:
+    """The p-value and the variance of a difference, when whole units swap their predictions."""
+    (a, own), (b, other) = (unit_terms(runs, resampling.units, metric) for runs in (first, second))
+    parts = own - other + (a - b) * resampling.shares  # Each unit's part of the difference.
+    parts = parts[abs(parts) > 1e-9 * abs(parts).max()]
+    seen = abs(parts.sum()) * (1 - 1e-9)
+    if len(parts) > _MANY_UNITS:
+        p = 2 * float(special.ndtr(-seen / np.linalg.norm(parts)))
+    else:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (SWAPS, len(parts)))
+        p = (1 + np.count_nonzero(abs(signs @ parts) >= seen)) / (1 + SWAPS)
+    return p, resampling.variance(own - other)
 
 
 def _compare(
@@ -174,40 +215,59 @@ def _compare(
     tested: dict[str, list[Tested]],
     values: dict[str, Floats],
     metric: Metric,
-    overlap: float | None,
+    resampling: Resampling,
 ) -> Comparison:
     differences = metric.sign * (values[better] - values[worse])
-    lead, runs = (
-        round(float(differences.mean()), 9),
-        [*zip(tested[better], tested[worse], strict=True)],
-    )
-    pair = Comparison(better, worse, lead, 1.0)
-    is_error, test = metric.name == ERROR.name, delong if metric.needs_scores else permutation_test
-    if overlap is None:
-        pair = replace(pair, is_contradicted=bool(differences[0] <= 0))
-        if is_error:
-            pair = replace(pair, discordant=(counts := _discordant(*runs[0])))
-            p, variance = mcnemar(*counts), _padded_variance(*counts, len(runs[0][0].truth))
+    if not len(differences := differences[~np.isnan(differences)]):
+        return Comparison(better, worse, 0.0, 1.0)
+    # Rounding error in a sum is no difference, whatever the size of a quantity's unit.
+    noise = 1e-12 * max(np.nanmax(abs(values[name])) for name in (better, worse))
+    lead = float(f"{differences.mean():.11g}") if abs(differences.mean()) > noise else 0.0
+    pair, both = Comparison(better, worse, lead, 1.0), (tested[better], tested[worse])
+    runs, is_error = list(zip(*both, strict=True)), metric.name == ERROR.name
+    row_test = _test_of_rows(metric) if resampling.kind == "random" else None
+    if resampling.overlap is None or len(differences) == 1:
+        quantile = float(special.ndtri(1 - LEVEL / 2))
+        if row_test is None:
+            p, variance = swap_units(*both, metric, resampling)
+            quantile = resampling.quantile()
         else:
-            p, variance = test(*runs[0], metric)
-        half = float(special.ndtri(1 - LEVEL / 2)) * math.sqrt(variance)
+            first_run = runs[np.isnan(values[better]).argmin()]
+            p, variance = row_test(*first_run, metric)
+            discordant = _discordant(*first_run) if is_error else None
+            pair = replace(pair, is_contradicted=bool(differences[0] <= 0), discordant=discordant)
+        half = quantile * math.sqrt(variance)
         return replace(pair, p=p, interval=_interval(lead, half, metric) if half else None)
-    if not differences.round(11).any():
+    if abs(differences).max() <= noise:
         return pair
     # A few runs can agree by chance. Their variance of 0 would give p = 0.
-    if not (constant := bool(np.ptp(differences) < 1e-11)):
+    if not (constant := bool(np.ptp(differences) <= noise)):
         variance = float(differences.var(ddof=1))
+    elif row_test is None:
+        variance = len(runs) * swap_units(*both, metric, resampling)[1]
     elif is_error:
         variance = float(np.mean([_sampling_variance(*run) for run in runs]))
     else:
-        variance = test(*runs[0], metric)[1]
-    p, half = corrected_t_test(lead, variance, len(runs), overlap)
+        variance = row_test(*runs[np.isnan(values[better]).argmin()], metric)[1]
+    p, half = corrected_t_test(lead, max(variance, noise**2), len(differences), resampling.overlap)
     return replace(pair, p=p, interval=_interval(lead, half, metric), constant=constant)
+
+
+def _test_of_rows(metric: Metric) -> Callable[[Tested, Tested, Metric], tuple[float, float]] | None:
+    """The customary test for one set of independent rows, if the metric has one."""
+    if metric.reads == "counts":
+        return _of_errors if metric.name == ERROR.name else permutation_test
+    return delong if metric.name == AUC.name else None
+
+
+def _of_errors(first: Tested, second: Tested, metric: Metric) -> tuple[float, float]:
+    counts = _discordant(first, second)
+    return mcnemar(*counts), _padded_variance(*counts, len(first.truth))
 
 
 def _interval(lead: float, half: float, metric: Metric) -> tuple[float, float]:
     """Within the differences that are possible."""
-    most = 100.0 if metric.unit else 1.0
+    most = float(metric.bounds[1] - metric.bounds[0])
     return max(lead - half, -most), min(lead + half, most)
 
 
@@ -218,7 +278,7 @@ def _padded_variance(only_first: int, only_second: int, rows: int) -> float:
 
 
 def _discordant(first: Tested, second: Tested) -> tuple[int, int]:
-    a, b = (mistakes(each.truth, each.predicted) for each in (first, second))
+    a, b = (each.truth != each.predicted for each in (first, second))
     return int((a & ~b).sum()), int((b & ~a).sum())
 
 
