@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 
 from dualform import SVC, KernelPerceptron, run_study
 from dualform.cli.main import app
-from dualform.errors import DualformWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 MEGABYTE = 2**20
@@ -99,9 +98,7 @@ def test_a_block_takes_in_the_scores_of_many_pairs_in_parts():
     assert (whole.decision_function(X[:20]) == blocked.decision_function(X[:20])).all()
 
 
-def test_a_few_classes_go_past_a_small_budget_with_a_warning(monkeypatch):
+def test_a_stated_budget_is_never_exceeded_however_few_the_classes(monkeypatch):
     monkeypatch.setattr("dualform.learners.description.UNCOUNTED", 0)
-    X, y = many_classes(3000, 26)
-    with pytest.warns(DualformWarning, match="beside the budget"):
-        model = SVC(cache_size=1).fit(X, y)
-    np.testing.assert_array_equal(model.predict(X), SVC().fit(X, y).predict(X))
+    with pytest.raises(ValueError, match="Raise cache_size"):
+        SVC(cache_size=1).fit(*many_classes(3000, 26))

@@ -1,29 +1,41 @@
-"""The one way this package calls Numba."""
+"""The one way this package calls Numba. Only this module and `vectors` import it."""
 
+import gc
 import hashlib
 import logging
 import os
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from llvmlite.binding import ffi
-from numba import njit, types
+from numba import config, njit, types
+from numba.core import event, typed_passes, untyped_passes
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler import CompilerBase, Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import get_cython_function_address as cython_address  # noqa: F401
 from numba.extending import lower_builtin
+
+from dualform.errors import InputError
+
+if config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise InputError("Dualform's loops cannot run uncompiled. Unset NUMBA_DISABLE_JIT.")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _imports: dict[str, set[str]] = {}  # Each module with compiled code, and those that it draws on.
+loops: list[Any] = []  # Every `compiled` function of the modules that have been imported.
 
 
 def compiled(function: Function) -> Function:
@@ -39,45 +51,91 @@ def compiled_sum(function: Function) -> Function:
     return _cached(njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
 
 
+def compiled_lean(function: Function) -> Function:
+    """Like `compiled`, and quicker to compile, for a loop that makes no array and no error."""
+    return _cached(njit(pipeline_class=_LeanCompiler, _nrt=False, **_OPTIONS)(function))
+
+
 def inner(function: Function) -> Function:
-    """A function that only compiled code calls, and that neither makes an array nor raises.
+    """A lean function that only compiled code calls.
 
     Numba optimises a function and turns it into machine code again inside each of its callers.
     This one stays LLVM code until it is linked into a `compiled` one, which halves the wait.
     """
 
     @cache
-    def translate(kinds: tuple[Any, ...]) -> Any:
+    def translate(kinds: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+        """The result, and the LLVM code of it and of all that it calls."""
         flags: Any = Flags()
-        context = cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.no_rewrites, flags.nrt, flags.error_model = True, False, "numpy"
-        library = context.codegen().create_library(function.__name__)
-        library._optimize_functions = lambda _: None
-        library._optimize_final_module = library._finalize_final_module = lambda: None
+        flags.nrt, flags.error_model = False, "numpy"
+        library = _lean_library(function.__name__)
         library.add_ir_module = partial(_add_for_size, library.add_ir_module)
-        result = compile_extra(
-            cpu_target.typing_context, context, function, kinds, None, flags, {}, library
-        )
-        library.finalize()
+        result = compile_extra(None, None, function, kinds, None, flags, {}, library, _LeanCompiler)
         library._finalized = True
-        return result
+        return result, [library, *dict.fromkeys(library._linking_libraries)]
 
     class Typing(AbstractTemplate):
         key = staticmethod(function)
 
         def generic(self, kinds: Any, _: Any) -> Any:
-            return translate(tuple(map(types.unliteral, kinds))).signature
+            return translate(tuple(map(types.unliteral, kinds)))[0].signature
 
     infer_global(function, types.Function(Typing))
 
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = translate(tuple(signature.args))
-        context.add_linking_libs([result.library])
+        result, libraries = translate(tuple(signature.args))
+        context.add_linking_libs(libraries)
         return context.call_internal_no_propagate(builder, result.fndesc, signature, values)[1]
 
     return register(function)
+
+
+class _LeanCompiler(CompilerBase):
+    """Numba's compiler, without its passes for closures, exceptions and counted references."""
+
+    def __init__(self, _typing: Any, _target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(*_remembering_contexts(), library or _lean_library("loop"), *rest)
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = PassManager("lean")
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.AnnotateTypes,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            pipeline.add_pass(step)
+        pipeline.finalize()
+        return [pipeline]
+
+
+def _lean_library(name: str) -> Any:
+    """Its code is optimised once, as a whole, and not also function by function."""
+    library = cpu_target.target_context.codegen().create_library(name)
+    library.enable_object_caching()
+    library._optimize_functions = lambda _: None
+    return library
+
+
+@cache
+def _remembering_contexts() -> tuple[Any, Any]:
+    """Numba would try every definition of `+` at each use, and ask LLVM each variable's size."""
+    typing, target = copy(cpu_target.typing_context), copy(cpu_target.target_context)
+    resolve, known = typing.resolve_function_type, {}
+
+    def remember(function: Any, kinds: Any, named: Any) -> Any:
+        if (key := (function, *kinds, *dict(named).items())) not in known:
+            known[key] = resolve(function, kinds, named)
+        return known[key]
+
+    typing.resolve_function_type, target.get_abi_sizeof = remember, cache(target.get_abi_sizeof)
+    return typing, target
 
 
 def _add_for_size(add: Callable[[Any], None], module: Any) -> None:
@@ -133,6 +191,12 @@ class _Cache(FunctionCache):
         super().__init__(function)
         self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import its whole compiler, which saved code does not need."""
+        rtsys.initialize(context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):
             super().save_overload(signature, result)
@@ -146,7 +210,26 @@ def _announce() -> None:
     )
 
 
+def timing_compilation(report: Callable[[float], object]) -> Any:
+    """A context manager, which ends by reporting the seconds spent compiling or loading loops."""
+    return event.install_timer("numba:compiler_lock", report)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The compiler makes millions of objects, and searching them for garbage takes a tenth more."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _cached(dispatcher: Any) -> Any:
+    loops.append(dispatcher)
+    dispatcher._compiler.compile = _without_collecting()(dispatcher._compiler.compile)
     modules = sorted(_imports[register(dispatcher).__module__] | {__name__})
     with suppress(RuntimeError, OSError):  # No folder is writable: every process compiles.
         # Numba's own stamp covers one file, though the saved code includes all that it calls.

@@ -8,21 +8,36 @@ in `largest`, so a result does not depend on that width. Nothing here checks an 
 
 import math
 import operator
+import zlib
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import typeof, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+)
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
 
 from dualform.compiled import register
 
 Pointer: TypeAlias = Any  # To the first cell of a contiguous array. In Python, the array itself.
-_NAMED_TUPLE: Any = types.BaseNamedTuple
+Fields = TypeVar("Fields", bound=type)
 
 VECTOR_BYTES = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
 LINE = 64  # Bytes in a cache line. A vector that straddles two is read at half the speed.
@@ -59,26 +74,105 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, kind.llvm)
 
 
-# Builders of LLVM instructions, for the functions below and for other intrinsics.
+def struct(named_tuple: Fields) -> Fields:
+    """Let compiled code take this named tuple by reference, with a pointer for each array.
+
+    Numba would pass every field of every array to each function, which is slow to compile.
+    """
+    typeof_impl.register(named_tuple)(lambda value, _: _StructType(value))
+    return named_tuple
 
 
-def emit_spread(builder: Any, value: Any, vector: Any) -> Any:
+class _StructType(types.Type):
+    def __init__(self, value: Any) -> None:
+        self.fields = {name: _field_type(field) for name, field in value._asdict().items()}
+        super().__init__(f"{type(value).__name__}{self.fields}")
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[()]]:
+        """LLVM's name for it. The full one would make each function's name thousands long."""
+        return f"Struct{zlib.crc32(self.name.encode())}", ()
+
+
+def _field_type(field: Any) -> Any:
+    kind = typeof(field)
+    if not isinstance(kind, types.Array):
+        return kind
+    if kind.layout != "C":
+        raise TypeError("A compiled loop was given an array that is not contiguous.")
+    return types.CPointer(kind.dtype)
+
+
+@register_model(_StructType)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _StructType) -> None:
+        super().__init__(manager, kind, ir.IntType(64).as_pointer())  # Each field has 8 bytes.
+        self._size = 8 * len(kind.fields)
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        """No field is ever written, so LLVM may move its load out of any loop."""
+        value.add_attribute("noalias")
+        value.attributes.dereferenceable = self._size
+        return value
+
+
+def _field_address(context: Any, builder: Any, fields: Any, place: int, kind: Any) -> Any:
+    cell = builder.gep(fields, [cgutils.int32_t(place)])
+    return builder.bitcast(cell, context.get_value_type(kind).as_pointer())
+
+
+@unbox(_StructType)
+def _unbox_struct(kind: _StructType, value: Any, c: Any) -> Any:
+    """The caller's tuple keeps its arrays alive."""
+    fields = cgutils.alloca_once(c.builder, ir.IntType(64), size=len(kind.fields))
+    for place, own in enumerate(kind.fields.values()):
+        item = c.pyapi.tuple_getitem(value, place)
+        address = _field_address(c.context, c.builder, fields, place, own)
+        if isinstance(own, types.CPointer):  # As NumPy's PyArray_DATA: it follows Python's header.
+            data = cgutils.pointer_add(c.builder, item, object.__basicsize__, address.type)
+            c.builder.store(c.builder.load(data), address)
+        else:
+            native = c.unbox(own, item)
+            c.builder.store(native.value, address)
+            if native.cleanup:
+                native.cleanup()
+    return NativeValue(fields, is_error=c.pyapi.c_api_error())
+
+
+@infer_getattr
+class _FieldTyping(AttributeTemplate):
+    key = _StructType
+
+    def generic_resolve(self, kind: _StructType, name: str) -> Any:
+        return kind.fields.get(name)
+
+
+@lower_getattr_generic(_StructType)
+def _get_field(context: Any, builder: Any, kind: _StructType, fields: Any, name: str) -> Any:
+    place = list(kind.fields).index(name)
+    return builder.load(_field_address(context, builder, fields, place, kind.fields[name]))
+
+
+# Builders of LLVM instructions, for the primitives below.
+
+
+def _emit_spread(builder: Any, value: Any, vector: Any) -> Any:
     first = builder.insert_element(ir.Constant(vector, None), value, cgutils.int32_t(0))
     mask = ir.Constant(ir.VectorType(cgutils.int32_t, vector.count), None)
     return builder.shuffle_vector(first, first, mask)
 
 
-def emit_load(builder: Any, pointer: Any, index: Any, vector: Any) -> Any:
+def _emit_load(builder: Any, pointer: Any, index: Any, vector: Any) -> Any:
     address = builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
     return builder.load(address, align=4)
 
 
-def emit_store(builder: Any, pointer: Any, index: Any, value: Any) -> None:
+def _emit_store(builder: Any, pointer: Any, index: Any, value: Any) -> None:
     address = builder.bitcast(builder.gep(pointer, [index]), value.type.as_pointer())
     builder.store(value, address, align=4)
 
 
-def emit_call(builder: Any, name: str, *values: Any, result: Any = None) -> Any:
+def _emit_call(builder: Any, name: str, *values: Any, result: Any = None) -> Any:
     vector = values[0].type
     signature = ir.FunctionType(result or vector, [value.type for value in values])
     name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
@@ -93,7 +187,7 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
         vectors = [
             value
             if own == kind
-            else emit_spread(builder, context.cast(builder, value, own, kind.cell), kind.llvm)
+            else _emit_spread(builder, context.cast(builder, value, own, kind.cell), kind.llvm)
             for value, own in zip(values, signature.args, strict=True)
         ]
         return emit(builder, kind, *vectors)
@@ -125,26 +219,25 @@ def primitive(function: Callable[..., Any]) -> Any:
 
 
 @primitive
-def pointers(_: Any, value: Any) -> Any:
-    """The same array or named tuple, with a pointer in the place of each array."""
+def pointers(_: Any, array: Any) -> Any:
+    """The pointer to a contiguous array's first cell. A strided array is a typing error."""
 
-    def retype(kind: Any) -> Any:
-        if isinstance(kind, _NAMED_TUPLE):
-            return types.BaseTuple.from_types([*map(retype, kind)], kind.instance_class)
-        if isinstance(kind, types.Array):
-            return types.CPointer(kind.dtype) if kind.layout == "C" else None
-        return kind
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_array(array)(context, builder, values[0]).data
 
-    def convert(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, _NAMED_TUPLE):
-            fields = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
-            converted = [convert(context, builder, *field) for field in fields]
-            return context.make_tuple(builder, retype(kind), converted)
-        if isinstance(kind, types.Array):
-            return context.make_array(kind)(context, builder, value).data
-        return value
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
 
-    return retype(value)(value), lambda c, builder, _, values: convert(c, builder, value, values[0])
+
+@primitive
+def as_integers(_: Any, pointer: Any) -> Any:
+    """The same memory, as 32-bit integers."""
+    kind = types.CPointer(types.int32)
+    return kind(pointer), lambda c, builder, _, v: builder.bitcast(v[0], c.get_value_type(kind))
+
+
+@primitive
+def count_ones(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 @primitive
@@ -179,7 +272,7 @@ def lanes(_: Any, pointer: Any) -> Any:
 @primitive
 def load(_: Any, pointer: Any, index: Any) -> Any:
     kind = VectorType(pointer.dtype)
-    return kind(pointer, types.intp), lambda _, builder, __, v: emit_load(builder, *v, kind.llvm)
+    return kind(pointer, types.intp), lambda _, builder, __, v: _emit_load(builder, *v, kind.llvm)
 
 
 @primitive
@@ -188,7 +281,7 @@ def load_double(_: Any, pointer: Any, index: Any) -> Any:
     kind, source = VectorType(types.float64), VectorType(pointer.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        cells = emit_load(builder, *values, ir.VectorType(source.llvm.element, kind.lanes))
+        cells = _emit_load(builder, *values, ir.VectorType(source.llvm.element, kind.lanes))
         return builder.fpext(cells, kind.llvm) if source.is_single else cells
 
     return kind(pointer, types.intp), generate
@@ -197,20 +290,20 @@ def load_double(_: Any, pointer: Any, index: Any) -> Any:
 @primitive
 def store(_: Any, pointer: Any, index: Any, vector: Any) -> Any:
     signature = types.none(pointer, types.intp, VectorType(pointer.dtype))
-    return signature, lambda _, builder, __, values: emit_store(builder, *values)
+    return signature, lambda _, builder, __, values: _emit_store(builder, *values)
 
 
 @primitive
 def spread(_: Any, pointer: Any, number: Any) -> Any:
     """A vector of this pointer's precision, with the number in every lane."""
     kind = VectorType(pointer.dtype)
-    return kind(pointer, kind.cell), lambda _, b, __, v: emit_spread(b, v[1], kind.llvm)
+    return kind(pointer, kind.cell), lambda _, b, __, v: _emit_spread(b, v[1], kind.llvm)
 
 
 @primitive
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, rounded once where the processor can."""
-    return _lanewise(lambda builder, _, *values: emit_call(builder, "fmuladd", *values), a, b, c)
+    return _lanewise(lambda builder, _, *values: _emit_call(builder, "fmuladd", *values), a, b, c)
 
 
 @primitive
@@ -244,6 +337,54 @@ def _emit_largest(builder: Any, vector: Any) -> Any:
 @primitive
 def largest(_: Any, vector: Any) -> Any:
     return vector.cell(vector), lambda _, builder, __, values: _emit_largest(builder, values[0])
+
+
+PRODUCT, SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE = range(3)  # The terms that `sum_terms` adds up.
+STRIP = VECTOR_BYTES // 8  # Rows. Their sums against two vectors fill half of the registers.
+
+
+@primitive
+def sum_terms(
+    _: Any, term: Any, table: Any, width: Any, rows: Any, count: Any, panel: Any, out: Any, at: Any
+) -> Any:
+    """out[at[r] + c] = Σ term(table[rows[r], f], panel[f, c]), with all sums in registers."""
+    kind, whole = VectorType(table.dtype), cgutils.intp_t
+    halves = whole(0), whole(kind.lanes)
+
+    def add_term(builder: Any, term: int, a: Any, b: Any, total: Any) -> Any:
+        if term == PRODUCT:
+            return _emit_call(builder, "fmuladd", a, b, total)
+        difference = builder.fsub(a, b)
+        if term == SQUARED_DIFFERENCE:
+            return _emit_call(builder, "fmuladd", difference, difference, total)
+        return builder.fadd(total, _emit_call(builder, "fabs", difference))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        term, table, width, rows, count, panel, out, at = values
+        points, targets, last = [], [], builder.sub(count, whole(1))
+        for r in map(whole, range(STRIP)):  # A short strip repeats its last row.
+            r = builder.select(builder.icmp_signed("<", r, last), r, last)
+            row = builder.load(builder.gep(rows, [r]))
+            points.append(builder.gep(table, [builder.mul(row, width)]))
+            targets.append(builder.gep(out, [builder.load(builder.gep(at, [r]))]))
+        sums = [
+            [cgutils.alloca_once_value(builder, kind.llvm(None)) for _ in halves] for _ in points
+        ]
+        for case in (PRODUCT, SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE):
+            is_case = builder.icmp_signed("==", term, whole(case))
+            with builder.if_then(is_case), cgutils.for_range(builder, width) as feature:
+                cells = builder.gep(panel, [builder.mul(feature.index, whole(2 * kind.lanes))])
+                right = [_emit_load(builder, cells, half, kind.llvm) for half in halves]
+                for point, totals in zip(points, sums, strict=True):
+                    cell = builder.load(builder.gep(point, [feature.index]))
+                    a = _emit_spread(builder, cell, kind.llvm)
+                    for b, total in zip(right, totals, strict=True):
+                        builder.store(add_term(builder, case, a, b, builder.load(total)), total)
+        for target, totals in zip(targets, sums, strict=True):
+            for half, total in zip(halves, totals, strict=True):
+                _emit_store(builder, target, half, builder.load(total))
+
+    return types.none(types.intp, table, types.intp, rows, types.intp, panel, out, at), generate
 
 
 PLACES = 2**11  # A key keeps its place in so many values of its lowest bits.
@@ -309,7 +450,7 @@ def exp2(_: Any, power: Any) -> Any:
         rest = builder.fsub(power, builder.fsub(rounded, constant(1.5 * 2**digits)))
         value = constant(factors[-1])
         for factor in [*factors[-2::-1], 1.0]:
-            value = emit_call(builder, "fmuladd", value, rest, constant(factor))
+            value = _emit_call(builder, "fmuladd", value, rest, constant(factor))
         exponent = builder.shl(builder.bitcast(rounded, kind.bits), ir.Constant(kind.bits, digits))
         value = builder.bitcast(builder.add(builder.bitcast(value, kind.bits), exponent), kind.llvm)
         return builder.select(builder.fcmp_ordered(">", power, constant(floor)), value, constant(0))

@@ -6,10 +6,10 @@ Arguments are as in `linear`.
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from dualform.compiled import compiled, compiled_sum
 from dualform.complexity.linear import Memory
+from dualform.vectors import count_ones
 
 _DISTANCE_SHIFT = 36  # Leaves room for 2³⁵ examples and 2²⁶ dimensions.
 
@@ -21,13 +21,6 @@ def neighbour_memory(m: int, n: int, test_count: int) -> Memory:
 def neighbour_curves(X: np.ndarray, y: np.ndarray, tests: np.ndarray, *rest: Any) -> None:
     on_cube = X.dtype == np.int8
     (_packed_curves if on_cube else _euclidean_curves)(X, y, tests, *rest)
-
-
-def _emit_count(_context: Any, word: Any) -> Any:
-    return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
-
-
-_count_ones: Any = intrinsic(_emit_count)
 
 
 @compiled
@@ -71,11 +64,11 @@ def _packed_curves(
             for part in range(1, parts):
                 word = _pack(X[trial, i], part)
                 for t in range(count):
-                    beyond_first[t] += _count_ones(word ^ words[part, t])
+                    beyond_first[t] += count_ones(word ^ words[part, t])
             word, tail = _pack(X[trial, i], 0), 2 * i + (y[trial, i] > 0)
             wrong = 0
             for t in range(count):
-                distance = _count_ones(word ^ first[t]) + beyond_first[t]
+                distance = count_ones(word ^ first[t]) + beyond_first[t]
                 best = min(nearest[t], (distance << _DISTANCE_SHIFT) | tail)
                 nearest[t] = best
                 wrong += (best ^ positive[t]) & 1

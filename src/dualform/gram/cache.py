@@ -13,8 +13,9 @@ import numpy as np
 from dualform.compiled import inner
 from dualform.gram.dense_sums import add_rows
 from dualform.gram.sources import Sources
-from dualform.kernels.loops import PANEL, STORED, STRIP, Source, make_strip, pack, padded
+from dualform.kernels.loops import PANEL, SPARSE_PRODUCT, STORED, Source, make_strip, pack, padded
 from dualform.vectors import (
+    STRIP,
     Pointer,
     aligned,
     atomic_add,
@@ -26,12 +27,14 @@ from dualform.vectors import (
     shifted,
     spread,
     store,
+    struct,
 )
 
 _SUMS, _BLOCK, _EXACT_SUMS = range(3)
 _TAKEN, _POSTED, _DONE = 0, 8, 16  # Counts of chunks, each on a cache line of its own.
 _STAGGER = 16  # Rows that lay a power of two apart would evict each other.
-_LONGEST_CHUNK = 2048  # Columns.
+_LONGEST_CHUNK, _LONGEST_EXACT_CHUNK = 2048, 128  # Columns.
+_REPEATS = 2  # A regressor has two variables for each row.
 _PANEL_CELLS = 2**17  # A chunk's points stay in the core's own cache.
 # Cells. Under a narrow table, a row that comes from main memory is no quicker than a new one.
 _WORTH_KEEPING = 2**23
@@ -47,6 +50,7 @@ _HEAD = np.dtype(
 )
 
 
+@struct
 class Scratch(NamedTuple):
     """One thread's own room."""
 
@@ -56,6 +60,7 @@ class Scratch(NamedTuple):
     starts: Pointer
 
 
+@struct
 class RowCache(NamedTuple):
     """K[members[a], members[b]] is cell b of the row in slot `slots[a]`, unless that is −1.
 
@@ -92,7 +97,7 @@ class RowCache(NamedTuple):
 def new_cache(sources: Sources, size: int, block: int, budget: int) -> RowCache:
     """For up to `size` members, and blocks of up to `block` of them."""
     source, exact, _, is_fed, gathers = sources
-    dtype, depth = source.table.dtype, source.table.shape[1] + 1
+    dtype = source.table.dtype
     size, block = size + 2 * PANEL, block + 2 * PANEL
     room = min(budget // dtype.itemsize, size * size, size * size if gathers else _WORTH_KEEPING)
     room = max(room, (block if is_fed else 2) * size)
@@ -101,19 +106,19 @@ def new_cache(sources: Sources, size: int, block: int, budget: int) -> RowCache:
     starts, missing, missing_starts = np.empty((3, block), np.intp)
     return RowCache(
         *(source, exact, is_fed, gathers, room, members),
-        *(aligned(size * depth, dtype), aligned(room, dtype), slots, owners, last_used),
+        *(aligned(source.panel_cells(size), dtype), aligned(room, dtype), slots, owners, last_used),
         *(np.zeros(1, _HEAD)[0], np.zeros(_DONE + 1, np.int64)),
         *(rows, np.empty(size), starts, missing, missing_starts, columns, aligned(size)),
-        *(aligned(block * depth, dtype), aligned(block * block, dtype)),
+        *(aligned(source.panel_cells(block, _REPEATS), dtype), aligned(block * block, dtype)),
     )
 
 
 def new_scratch(source: Source) -> Scratch:
-    cells, depth = STRIP * (_LONGEST_CHUNK + _STAGGER), source.table.shape[1] + 1
+    cells = STRIP * (_LONGEST_CHUNK + _STAGGER)
     return Scratch(
         aligned(cells, source.table.dtype),
         aligned(cells),
-        aligned(max(_PANEL_CELLS, 64 * depth)),
+        aligned(source.panel_cells(_LONGEST_EXACT_CHUNK, _REPEATS)),
         np.empty(STRIP, np.intp),
     )
 
@@ -168,8 +173,8 @@ def fetch_rows(cache: RowCache, first: int, second: int) -> None:
     """Have two rows kept at once, with no job posted."""
     cache.columns[0], cache.columns[1] = first, second
     count, size = reserve(cache, cache.columns, 2), cache.head.size
-    rows, starts = cache.missing, cache.missing_starts
-    make_strip(cache.source, rows, count, cache.members, cache.panels, size, cache.values, starts)
+    rows, starts, out = cache.missing, cache.missing_starts, cache.values
+    make_strip(cache.source, rows, count, cache.members, cache.panels, 0, size, out, starts)
 
 
 @inner
@@ -187,7 +192,8 @@ def post_sums(cache: RowCache, wanted: Pointer, count: int, start: int, stop: in
         for k in range(count):
             cache.missing[k] = cache.members[wanted[k]]
     head.n_rows, head.start, head.stop = count, start, stop
-    chunk = lesser(greater((stop - start) // 8, 256), _LONGEST_CHUNK if head.keeps else 512)
+    chunks = 4 if cache.source.term == SPARSE_PRODUCT else 8  # Each has to search the index.
+    chunk = lesser(greater((stop - start) // chunks, 256), _LONGEST_CHUNK if head.keeps else 512)
     if head.n_missing:
         chunk = lesser(chunk, _PANEL_CELLS // _depth(cache.source))
     time = head.n_missing * (16 + _depth(cache.source)) + count * (12 if head.keeps else 6)
@@ -224,7 +230,7 @@ def post_exact_sums(cache: RowCache, n_rows: int, n_columns: int) -> None:
         cache,
         _EXACT_SUMS,
         n_columns,
-        lesser(128, _PANEL_CELLS // 2 // depth),
+        lesser(_LONGEST_EXACT_CHUNK, _PANEL_CELLS // 2 // depth),
         n_rows * (48 + 2 * depth),
     )
 
@@ -283,14 +289,11 @@ def take_chunks(cache: RowCache, scratch: Scratch, time: int, patience: int) -> 
 @inner
 def _add_up(cache: RowCache, scratch: Scratch, first: int, count: int, sums: Pointer) -> None:
     head, source = cache.head, cache.source
-    columns, panels = shifted(cache.members, first), cache.panels
-    if source.term != STORED:
-        panels = shifted(panels, first * (source.width + 1))
     out = shifted(cache.values, first) if head.keeps else scratch.strip
     for k in range(0, head.n_missing, STRIP):
         n_rows, rows = lesser(STRIP, head.n_missing - k), shifted(cache.missing, k)
         starts = shifted(cache.missing_starts, k) if head.keeps else scratch.starts
-        make_strip(source, rows, n_rows, columns, panels, count, out, starts)
+        make_strip(source, rows, n_rows, cache.members, cache.panels, first, count, out, starts)
         if not head.keeps:
             add_rows(out, starts, shifted(cache.weights, k), n_rows, count, sums)
     if head.keeps:
@@ -304,8 +307,8 @@ def _add_up_exactly(
     panels, out, starts = scratch.exact_panels, scratch.exact_strip, scratch.starts
     pack(cache.exact, columns, count, panels)
     for k in range(0, cache.head.n_rows, STRIP):
-        n_rows = lesser(STRIP, cache.head.n_rows - k)
-        make_strip(cache.exact, shifted(cache.rows, k), n_rows, columns, panels, count, out, starts)
+        n_rows, rows = lesser(STRIP, cache.head.n_rows - k), shifted(cache.rows, k)
+        make_strip(cache.exact, rows, n_rows, columns, panels, 0, count, out, starts)
         add_rows(out, starts, shifted(cache.weights, k), n_rows, count, sums)
 
 
@@ -315,10 +318,8 @@ def _fill_block(cache: RowCache, first: int, last: int) -> None:
     count, n_missing, columns = cache.head.n_rows, cache.head.n_missing, cache.columns
     for k in range(first, lesser(last, n_missing), STRIP):
         rows, starts = shifted(cache.missing, k), shifted(cache.missing_starts, k)
-        n_rows = lesser(STRIP, n_missing - k)
-        make_strip(
-            cache.source, rows, n_rows, cache.rows, cache.block_panels, count, cache.block, starts
-        )
+        n_rows, panels = lesser(STRIP, n_missing - k), cache.block_panels
+        make_strip(cache.source, rows, n_rows, cache.rows, panels, 0, count, cache.block, starts)
     for k in range(greater(first, n_missing), last):
         a = cache.starts[k - n_missing]
         row = shifted(cache.values, cache.slots[columns[a]] * row_length(cache.head.size))

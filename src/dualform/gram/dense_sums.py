@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dualform.compiled import compiled, inner
+from dualform.compiled import compiled_lean, inner
 from dualform.kernels.loops import PANEL
 from dualform.kernels.tables import Floats, Indices
 from dualform.resources import Workers, spans
@@ -34,7 +34,7 @@ def dense_sums(matrix: Floats, rows: Indices, coef: Floats, workers: Workers) ->
     return out
 
 
-@compiled
+@compiled_lean
 def _add_columns(
     matrix: Floats, starts: Indices, weights: Floats, first: int, stop: int, out: Floats
 ) -> None:

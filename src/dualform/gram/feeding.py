@@ -1,4 +1,4 @@
-"""Kernel rows for a compiled solver that cannot make them: sparse tables, and unnamed kernels."""
+"""Kernel rows for a compiled solver that cannot make them, such as those of a user's function."""
 
 import numpy as np
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from dualform.gram.sums import Terms, held_sums
-from dualform.gram.tiles import rectangle
 from dualform.kernels.base import Kernel
 from dualform.kernels.tables import Floats, Indices, Rows
 from dualform.resources import Resources
@@ -40,6 +39,6 @@ class KeptRows:
         unmade = slice(self._filled.get(columns.start, 0), len(self._kept))
         self._filled[columns.start] = unmade.stop
         left, right = (self._points[self._members[each]] for each in (self._kept[unmade], columns))
-        self._values[unmade, columns] = rectangle(self._kernel, left, right, self._workers)
+        self._values[unmade, columns] = self._kernel._between(left, right, self._workers)
         places = np.arange(len(self.slots))[columns]
         return held_sums(self._values, [Terms(self.slots[kept], coef, places)], self._workers)[0]

@@ -8,9 +8,10 @@ import numpy as np
 from dualform.errors import InputError
 from dualform.kernels.base import TILE, require_finite
 from dualform.kernels.formulas import Decaying
-from dualform.kernels.loops import DECAY, PRODUCT, SQUARED_DIFFERENCE, STORED, Formula, Source
+from dualform.kernels.loops import DECAY, SPARSE_PRODUCT, STORED, Formula, Source
 from dualform.kernels.tables import Floats, Rows, read_only
 from dualform.resources import spans
+from dualform.vectors import PRODUCT, SQUARED_DIFFERENCE
 
 NARROW = 40  # Up to so many features, a value is made as quickly as it is picked from a long row.
 _ROUNDING = 2.0**-24  # Of float32.
@@ -19,6 +20,9 @@ _RANGE = 1e10  # Within this factor of 1, no product in float32 overflows or bec
 _CANCELS = 1e4
 _ASYMMETRY = 1e-4  # Allowed, as a share of the largest value: float32 products leave some.
 _NO_TABLE = {kind: read_only(np.empty((0, 0), kind)) for kind in (np.float32, np.float64)}
+_NO_CELLS = read_only(np.empty(0, np.int32)), read_only(np.empty(0, np.intp))
+_MOST_CELLS = 2**29  # Of a sparse table, since its index counts them in 32 bits.
+_COST_OF_A_CELL = 3  # Of a sparse row, in dense features.
 # A mask of the rows that are trained on, or True for all. The others must not sway the rounding.
 Used: TypeAlias = Any
 
@@ -40,8 +44,12 @@ class Sources(NamedTuple):
 
 
 def is_compiled(kernel: Any, points: Any) -> bool:
-    is_named = kernel is not None and kernel._formula() is not None
-    return is_named and isinstance(points.table, np.ndarray)
+    """Of sparse rows the loops make only dot products, so a Gaussian's must not cancel."""
+    formula = None if kernel is None else kernel._formula()
+    if formula is None or not points.is_sparse:
+        return formula is not None
+    is_small = points.table.nnz < _MOST_CELLS and points.table.shape[1] < 2**31
+    return is_small and _cheapest_term(formula, points.squared_norms, True) == PRODUCT
 
 
 def fed(rows: int) -> Sources:
@@ -70,54 +78,65 @@ def stored(matrix: Floats, kernel: Any, single: bool, used: Used) -> Sources | N
 def computed(kernel: Any, points: Rows, single: bool, used: Used) -> Sources | None:
     """The roundings of a sum over d features add up as a random walk, to about √d of them."""
     formula, table, norms = kernel._formula(), points.table, points.squared_norms
-    exact, width = source_of(formula, table, norms, used=used), table.shape[1]
+    exact = source_of(formula, table, norms, used=used)
+    width = int(np.diff(table.indptr).max()) if points.is_sparse else table.shape[1]
+    gathers = points.is_sparse or width > NARROW
     with np.errstate(over="ignore", invalid="ignore"):
         if formula.degree != DECAY:  # No value is larger than sizes[i]·sizes[j].
             sizes = (formula.gamma * norms + abs(formula.coef0)) ** (formula.degree / 2)
             require_finite(sizes.max() ** 2)
         if not single:
-            return Sources(exact, exact, np.zeros(len(table)), False, width > NARROW)
-        short = np.empty(table.shape, np.float32)
-        if formula.degree != DECAY:
-            short[...] = table
+            return Sources(exact, exact, np.zeros(len(points)), False, gathers)
+        if formula.degree != DECAY or points.is_sparse:
+            short = table.astype(np.float32)
         else:  # Distances do not change with the origin, and errors shrink.
+            short = np.empty(table.shape, np.float32)
             centre = (table if used is True else table[used]).mean(axis=0)
             np.subtract(table, centre, out=short, casting="same_kind")
             norms = np.einsum("ij,ij->i", short, short, dtype=np.float64)
-            # An error in the exponent grows with the rows' sizes, but counts only if they are near.
-            if formula.term == SQUARED_DIFFERENCE:
-                sizes = 1 + 2 * np.sqrt(formula.gamma * norms)
-            else:
-                sizes = np.sqrt(1 + formula.gamma * np.sqrt(width * norms))
+        # An error in the exponent grows with the rows' sizes, but counts only if they are near.
+        if formula.term == SQUARED_DIFFERENCE:
+            sizes = 1 + 2 * np.sqrt(formula.gamma * norms)
+        elif formula.degree == DECAY:
+            sizes = np.sqrt(1 + formula.gamma * np.sqrt(width * norms))
         largest = sizes.max(where=used, initial=0) ** 2
         if not all(1 / _RANGE < size < _RANGE for size in (formula.gamma, largest)):
             return None
     error = _ROUNDING * (4 + math.sqrt(width)) * max(1, formula.degree)
-    source = source_of(formula, read_only(short), norms, used=used)
-    return Sources(source, exact, math.sqrt(error) * sizes, False, width > NARROW)
+    source = source_of(formula, short, norms, used=used)
+    return Sources(source, exact, math.sqrt(error) * sizes, False, gathers)
 
 
 def source_of(
     formula: Formula, table: Any, norms: Floats, term: int | None = None, used: Used = True
 ) -> Source:
-    """For a read-only table of either precision. A `term` overrides the choice for a Gaussian."""
-    slope, offsets = formula.gamma, np.full(len(table), formula.coef0 / 2, table.dtype)
-    if term is None:
-        is_gaussian = formula.term == SQUARED_DIFFERENCE
-        is_safe = is_gaussian and norms.max(where=used, initial=0) < _CANCELS / slope
-        term = PRODUCT if is_safe else formula.term
+    """For a table of either precision. A `term` overrides the choice for a Gaussian."""
+    slope, offsets = formula.gamma, np.full(table.shape[0], formula.coef0 / 2, table.dtype)
+    term = _cheapest_term(formula, norms, used) if term is None else term
     if formula.degree == DECAY:
         slope /= -math.log(2)
-        if term == PRODUCT:  # It takes half the arithmetic of a difference.
+        if term in (PRODUCT, SPARSE_PRODUCT):
             with np.errstate(over="ignore"):
                 offsets[:], slope = slope * norms, -2 * slope
-    matrix = _NO_TABLE[np.float64]
-    return Source(table, offsets, matrix, table.shape[1], term, slope, formula.degree)
+    if isinstance(table, np.ndarray):
+        arrays, width = (read_only(table), *_NO_CELLS), table.shape[1]
+    else:
+        features, starts = np.asarray(table.indices, np.int32), np.asarray(table.indptr, np.intp)
+        arrays = read_only(table.data[None]), read_only(features), read_only(starts)
+        width, term = _COST_OF_A_CELL * table.nnz // max(1, table.shape[0]), SPARSE_PRODUCT
+    return Source(*arrays, offsets, _NO_TABLE[np.float64], int(width), term, slope, formula.degree)
+
+
+def _cheapest_term(formula: Formula, norms: Floats, used: Used) -> int:
+    """A Gaussian takes half the arithmetic through dot products, unless they would cancel."""
+    is_gaussian = formula.term == SQUARED_DIFFERENCE
+    is_safe = is_gaussian and norms.max(where=used, initial=0) < _CANCELS / formula.gamma
+    return PRODUCT if is_safe else formula.term
 
 
 def stored_source(matrix: Floats, dtype: Any = np.float64) -> Source:
-    offsets = np.empty(0, dtype)
-    return Source(_NO_TABLE[dtype], offsets, read_only(matrix), matrix.shape[1], STORED, 0.0, 0)
+    nothing = _NO_TABLE[dtype], *_NO_CELLS, np.empty(0, dtype)
+    return Source(*nothing, read_only(matrix), matrix.shape[1], STORED, 0.0, 0)
 
 
 def require_symmetry(matrix: Floats, largest: float) -> None:

@@ -75,7 +75,7 @@ class GramStore:
 
 def is_quicker_made(gram: Gram, folds: int) -> bool:
     """Whether a compiled solver does better to make its own rows for so many folds."""
-    features = gram.points.table.shape[1]
+    features = gram.points.table.size / len(gram)  # Of a sparse table, the stored ones.
     return gram.is_compiled and (features <= NARROW or features * folds < _WORTH_SHARING)
 
 

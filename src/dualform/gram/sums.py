@@ -9,13 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualform.compiled import compiled, inner
+from dualform.compiled import compiled_lean, inner
+from dualform.errors import InputError
 from dualform.gram.sources import is_compiled, source_of, stored_source
 from dualform.kernels.base import TILE, Kernel
-from dualform.kernels.loops import PANEL, STRIP, Source, make_strip, pack, padded
+from dualform.kernels.loops import PANEL, STORED, Source, make_strip, pack, padded
 from dualform.kernels.tables import Floats, Indices, Rows, read_only
 from dualform.resources import Workers, check_cancelled, spans
-from dualform.vectors import Pointer, aligned, fma, lanes, lesser, load, pointers, shifted, store
+from dualform.vectors import (
+    STRIP,
+    Pointer,
+    aligned,
+    fma,
+    lanes,
+    lesser,
+    load,
+    pointers,
+    shifted,
+    store,
+)
 
 _CELLS_IN_CACHE = 2**16  # Of the points of a chunk of columns, or of its sums.
 _LONGEST_CHUNK, _BAND = 2048, 16  # Columns and rows, whose cells stay in the core's own cache.
@@ -50,10 +62,14 @@ def weighted_sums(
     workers: Workers,
 ) -> Floats:
     """K is the kernel between the rows of two tables."""
-    formula = kernel._formula()
-    if formula is None or not (is_compiled(kernel, support) and is_compiled(kernel, queries)):
+    if support.table.shape[1] != queries.table.shape[1] or coef.shape[0] != len(rows):
+        raise InputError("The model's support vectors do not match its coefficients or the rows.")
+    formula, are_alike = kernel._formula(), support.is_sparse == queries.is_sparse
+    if formula is None or not (
+        are_alike and all(is_compiled(kernel, t) for t in {support, queries})
+    ):
         return _in_tiles(kernel, support, rows, coef, queries, columns, workers)
-    if formula.degree == 1 and coef.shape[1] < len(rows):
+    if formula.degree == 1 and coef.shape[1] < len(rows) and not support.is_sparse:
         return _through_weights(formula, support, rows, coef, queries, columns, workers)
     left = right = source_of(formula, support.table, support.squared_norms)
     if queries is not support:
@@ -153,7 +169,7 @@ def _sums(
     left: Source, rows: Indices, coef: Any, right: Source, columns: Indices, workers: Workers
 ) -> Floats:
     cells, out = _cells(coef), _zeros(coef.shape[1], len(columns))
-    per_column = 1 + len(rows) * (24 + left.table.shape[1]) + 2 * len(cells[2])
+    per_column = 1 + len(rows) * (24 + left.width) + 2 * len(cells[2])
     tasks = min(per_column * len(columns) // _WORTH_A_THREAD, 4 * workers.count)
     step = min(len(columns) // max(1, tasks), _WORK_PER_CALL // per_column)
     step = 2 * PANEL * (step // (2 * PANEL) + 1)
@@ -193,15 +209,16 @@ def _zeros(height: int, width: int) -> Floats:
 def _add(
     left: Source, rows: Indices, cells: Any, right: Source, columns: Indices, out: Floats, at: int
 ) -> None:
-    depth = left.table.shape[1] + 1
+    depth = 1 if left.term == STORED else left.width + 1
     chunk = max(PANEL, min(256, _CELLS_IN_CACHE // max(depth, len(out))) // PANEL * PANEL)
-    room = aligned(chunk * depth + STRIP * (chunk + 8))
+    panels = right.panel_cells(chunk, repeats=chunk)
+    room = aligned(padded(panels) + STRIP * (chunk + 8))
     rows, columns = _plain(rows, np.intp), _plain(columns, np.intp)
-    starts = np.arange(STRIP) * (chunk + 8) + chunk * depth
+    starts = np.arange(STRIP) * (chunk + 8) + padded(panels)
     _add_chunks(left, rows, *cells, right, columns, chunk, room, starts, out, at)
 
 
-@compiled
+@compiled_lean
 def _add_chunks(
     left: Source,
     rows: Indices,
@@ -220,10 +237,10 @@ def _add_chunks(
     cells, strips = pointers(room), pointers(starts)
     for first in range(0, len(columns), chunk):
         count, own = lesser(chunk, len(columns) - first), shifted(pointers(columns), first)
-        pack(pointers(right), own, count, cells)
+        pack(right, own, count, cells)
         for k in range(0, len(rows), STRIP):
             n_rows, strip = lesser(STRIP, len(rows) - k), shifted(pointers(rows), k)
-            make_strip(pointers(left), strip, n_rows, own, cells, count, cells, strips)
+            make_strip(left, strip, n_rows, own, cells, 0, count, cells, strips)
             for r in range(n_rows):
                 values, edges = shifted(cells, strips[r]), shifted(pointers(first_cells), k + r)
                 for cell in range(edges[0], edges[1]):
@@ -231,7 +248,7 @@ def _add_chunks(
                     _add_row(shifted(pointers(out), start), pointers(weights)[cell], values, count)
 
 
-@compiled
+@compiled_lean
 def _add_held(
     matrix: Floats,
     visits: Indices,

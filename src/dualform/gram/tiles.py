@@ -62,20 +62,6 @@ def symmetric_matrix(fill: Fill, rows: Rows, workers: Workers, out: Floats) -> F
     return out
 
 
-def rectangle(kernel: Kernel, left: Rows, right: Rows, workers: Workers) -> Floats:
-    out = np.empty((len(left), len(right)))
-
-    def fill(place: tuple[slice, slice]) -> None:
-        tile = np.empty(out[place].shape)
-        kernel._fill_checked(left[place[0]], right[place[1]], tile)
-        out[place] = tile
-
-    # Few rows take wide tiles, so that the calls stay few.
-    parts = spans(len(right), TILE * min(8, max(1, TILE // max(1, len(left)))))
-    workers.map(fill, [(a, b) for b in parts for a in spans(len(left), TILE)])
-    return out
-
-
 def diagonal(kernel: Kernel, rows: Rows, workers: Workers) -> Floats:
     def of_part(part: Rows) -> Floats:
         kernel._fill_checked(part, part, tile := np.empty((len(part), len(part))))

@@ -29,11 +29,19 @@ class Kernel(ABC):
         """The float64 matrix k(X[i], Z[j]). Z defaults to X, and a flat X is one feature."""
         left = Rows(_checked_table(X))
         right = left if Z is None else Rows(_checked_table(Z))
-        if left.table.shape[1] != right.table.shape[1]:
-            raise InputError(f"X has {left.table.shape[1]} features, Z has {right.table.shape[1]}.")
+        return self._between(left, right, Workers())
+
+    def _between(self, left: Rows, right: Rows, workers: Workers) -> Floats:
         out = np.empty((len(left), len(right)))
-        panels = [(left[part], out[part]) for part in spans(len(left), TILE)]
-        Workers().map(lambda panel: self._fill_checked(panel[0], right, panel[1]), panels)
+
+        def fill(place: tuple[slice, slice]) -> None:
+            tile = np.empty(out[place].shape)
+            self._fill_checked(left[place[0]], right[place[1]], tile)
+            out[place] = tile
+
+        # Few rows take wide tiles, so that the calls stay few.
+        parts = spans(len(right), TILE * min(8, max(1, TILE // max(1, len(left)))))
+        workers.map(fill, [(a, b) for b in parts for a in spans(len(left), TILE)])
         return out
 
     def __add__(self, other: "Kernel") -> "Kernel":
@@ -73,6 +81,8 @@ class Kernel(ABC):
         return None
 
     def _fill_checked(self, left: Rows, right: Rows, out: Floats) -> None:
+        if left.table.shape[1] != right.table.shape[1] or out.shape != (len(left), len(right)):
+            raise InputError(f"X has {left.table.shape[1]} features, Z has {right.table.shape[1]}.")
         with np.errstate(over="ignore", invalid="ignore"):
             self._fill(left, right, out)
         require_finite(out)

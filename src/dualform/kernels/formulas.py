@@ -8,9 +8,10 @@ import numpy as np
 
 from dualform.errors import InputError
 from dualform.kernels.base import ProfileKernel, require_positive
-from dualform.kernels.loops import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE, Formula, decay
+from dualform.kernels.loops import Formula, decay
 from dualform.kernels.measures import dot_product, l1_distance, squared_distance
 from dualform.kernels.tables import Floats
+from dualform.vectors import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ def as_table(X: Any) -> Table:
     if not sparse.issparse(X):
         return np.require(X, np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
     table = sparse.csr_array(X, dtype=np.float64, copy=True)
+    table.check_format()  # SciPy does not look at the indices of a table that it is handed.
     table.sum_duplicates()
     dense_is_faster = table.nnz >= _DENSE_SHARE * table.shape[0] * table.shape[1]
     return table.toarray() if dense_is_faster else table
@@ -37,7 +38,11 @@ class Rows:
     """A table with its squared row norms, which are computed once however many tiles use them."""
 
     def __init__(self, table: Table) -> None:
-        self.table = table if sparse.issparse(table) else read_only(table)
+        is_laid_out = table.format == "csr" if sparse.issparse(table) else table.flags.c_contiguous
+        if not (is_laid_out and table.dtype == np.float64):  # Compiled loops take nothing else.
+            table = as_table(table)
+        self.is_sparse = sparse.issparse(table)
+        self.table = table if self.is_sparse else read_only(table)
 
     def __len__(self) -> int:
         return int(self.table.shape[0])
@@ -59,5 +64,7 @@ class Rows:
 
 def squared_norms(table: Table) -> Floats:
     if sparse.issparse(table):
-        return np.asarray(table.multiply(table).sum(axis=1))
+        rows = np.repeat(np.arange(table.shape[0]), np.diff(table.indptr))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.bincount(rows, table.data**2, table.shape[0]), np.float64)
     return np.asarray(np.einsum("ij,ij->i", table, table))

@@ -63,7 +63,7 @@ class State:
     kernel: Any
 
     def is_sound(self, n_classes: int, n_features: int) -> bool:
-        """Whether the arrays of a loaded file agree. Compiled loops check no bounds."""
+        """Whether the arrays agree, which a file or an assignment could have spoilt."""
         return True
 
     def holds_table(self, table: Table, shape: tuple[int, int]) -> bool:
@@ -71,7 +71,13 @@ class State:
 
 
 class Fitted:
-    """A public attribute, such as `support_`, that is the field `support` of the state."""
+    """A public attribute, such as `support_`, that is the field `support` of the state.
+
+    A value that is assigned passes through `convert`, which gives it the type that the loops take.
+    """
+
+    def __init__(self, convert: Callable[[Any], Any] = lambda value: value) -> None:
+        self._convert = convert
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._field = name.rstrip("_")
@@ -83,7 +89,7 @@ class Fitted:
         return getattr(learner._state, self._field)
 
     def __set__(self, learner: Any, value: Any) -> None:
-        learner._state = replace(learner._state, **{self._field: value})
+        learner._state = replace(learner._state, **{self._field: self._convert(value)})
 
 
 class KernelLearner(BaseEstimator):
@@ -162,7 +168,7 @@ class KernelLearner(BaseEstimator):
             require_positive("cache_size", self.cache_size)
 
     def _check_size(self, rows: int, budget: int, budget_name: str = "cache_size") -> None:
-        """Refuse a fit on so few or so many rows."""
+        """Raise InputError if the number of rows is outside what this learner supports."""
         if (need := self._algorithm.memory(rows)) > budget:
             others = (
                 "the SVM or the perceptron, which work"
@@ -239,6 +245,14 @@ class KernelLearner(BaseEstimator):
             check_is_fitted(self)
         return self._table(X, reset=False)
 
+    def _check_state(self, n_features: int) -> None:
+        """Compiled loops check no bounds, so this is done before a fitted model reaches one."""
+        if not self._state.is_sound(len(getattr(self, "classes_", ())), n_features):
+            raise InputError(
+                f"The fitted attributes of this {type(self).__name__} do not agree in their "
+                "shapes. Was one of them assigned? Fit it again."
+            )
+
     def _table(self, X: Any, reset: bool) -> Table:
         if not self._is_plain(X, reset):
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)
@@ -273,7 +287,7 @@ class KernelLearner(BaseEstimator):
             return resources
         need, is_stated = working + self._algorithm.memory(rows), self.cache_size is not None
         job = f"A fit of {classes:,} classes on {rows:,} rows"
-        budget = budget_for(need, resources.budget, "cache_size", is_stated, job, classes)
+        budget = budget_for(need, resources.budget, "cache_size", is_stated, job)
         return Resources(resources.workers, budget - working)
 
 
@@ -323,6 +337,10 @@ class KernelClassifier(ClassifierMixin, KernelLearner):
 def _default_budget_in(second: int) -> int:
     """Asking the system takes as long as a small fit, so an answer serves for a second."""
     return default_budget()
+
+
+def as_vector(values: Any) -> Floats:
+    return np.array(values, np.float64, ndmin=1)
 
 
 def weighted_rows(table: Table, weights: Floats | None) -> Table:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dualform.gram.sums import weighted_sums
 from dualform.kernels.base import require_finite
-from dualform.kernels.tables import Floats, Rows, Table
+from dualform.kernels.tables import Floats, Rows, Table, as_table
 from dualform.learners.base import Fitted, KernelClassifier, KernelLearner, State, Targets
 from dualform.resources import Workers
 from dualform.solvers.expansion import Expansion
@@ -34,7 +34,7 @@ class ExpansionState(Expansion, State):
 
 
 class ExpansionLearner(KernelLearner):
-    support_, support_vectors_ = Fitted(), Fitted()
+    support_, support_vectors_ = Fitted(np.asarray), Fitted(as_table)
 
     @property
     def dual_coef_(self) -> Floats:
@@ -46,6 +46,10 @@ class ExpansionLearner(KernelLearner):
     ) -> Any:
         vectors = np.empty((0, 0)) if table is None else table[model.support]
         return self._algorithm.state(kernel=kernel, support_vectors=vectors, **vars(model), **more)
+
+    def _checked_queries(self, X: Any) -> Table:
+        self._check_state((queries := super()._checked_queries(X)).shape[1])
+        return queries
 
     def _confidences_of(self, queries: Table) -> Floats:
         return self._scores(queries)

@@ -16,7 +16,7 @@ from dualform.gram.matrix import Gram, matrix_bytes
 from dualform.gram.sources import require_symmetry
 from dualform.kernels.base import Kernel
 from dualform.kernels.tables import Floats, Indices, Rows, Table
-from dualform.learners.base import Fitted, Targets, require_flag
+from dualform.learners.base import Fitted, Targets, as_vector, require_flag
 from dualform.learners.description import Algorithm, Description
 from dualform.learners.expansion import ExpansionLearner, ExpansionState
 from dualform.learners.kernel_choice import KERNEL_NAMES, choose_kernel
@@ -93,7 +93,7 @@ class KernelRidge(ExpansionLearner, KernelRegressor):
 
     _algorithm = Algorithm(_DESCRIPTION, solve, RegressionCandidate, _State, memory=matrix_bytes)
     _takes_many_targets = True
-    intercept_ = Fitted()
+    intercept_ = Fitted(as_vector)
 
     def __init__(
         self,

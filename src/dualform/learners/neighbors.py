@@ -129,6 +129,7 @@ class KernelNeighborsClassifier(KernelClassifier):
         state, size = self._state, queries.shape[0]
         self._check_params()  # They may be changed without a new fit.
         self._check_size(len(state.labels))
+        self._check_state(queries.shape[1])
         candidate = NeighborsCandidate(state.kernel, self.n_neighbors, self.weights)
         points, workers = Rows(queries), Workers(self.n_jobs)
         if state.kernel is None:

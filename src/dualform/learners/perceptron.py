@@ -144,6 +144,7 @@ class KernelPerceptron(ExpansionClassifier):
         elif training.pairwise != self._state.pairwise:
             raise InputError("multiclass cannot change along a stream. Call fit to start anew.")
         else:
+            self._check_state(table.shape[1])
             training.steps = self._state.steps
             next(training.epochs(lambda part: self._sums(table[part], self._state.alpha)))
         model = model_of(training, rows, self.average)

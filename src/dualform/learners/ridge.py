@@ -4,7 +4,7 @@ from typing import Any
 
 from dualform.gram.matrix import matrix_bytes
 from dualform.kernels.base import require_positive
-from dualform.learners.base import Fitted, require_flag
+from dualform.learners.base import Fitted, as_vector, require_flag
 from dualform.learners.description import Algorithm, Description, Parameter
 from dualform.learners.expansion import ExpansionClassifier, ExpansionState
 from dualform.solvers.ridge import RidgeCandidate, solve
@@ -48,7 +48,7 @@ class KernelRidgeClassifier(ExpansionClassifier):
     _algorithm = Algorithm(
         _DESCRIPTION, solve, RidgeCandidate, ExpansionState, memory=matrix_bytes, growth=(2, 3)
     )
-    intercept_ = Fitted()
+    intercept_ = Fitted(as_vector)
 
     def __init__(
         self,

@@ -14,7 +14,7 @@ from dualform.errors import InputError
 from dualform.kernels import Linear
 from dualform.kernels.base import require_positive
 from dualform.kernels.tables import Floats, Indices, Table
-from dualform.learners.base import Fitted, Targets, require_flag
+from dualform.learners.base import Fitted, Targets, as_vector, require_flag
 from dualform.learners.expansion import ExpansionLearner, ExpansionState
 from dualform.solvers.svm import Svm
 
@@ -30,7 +30,7 @@ class SupportVectorLearner(ExpansionLearner):
     max_iter: int
     shrinking: bool
     verbose: bool | int
-    intercept_, n_support_, n_iter_ = Fitted(), Fitted(), Fitted()
+    intercept_, n_support_, n_iter_ = Fitted(as_vector), Fitted(np.asarray), Fitted()
     fit_status_, shape_fit_ = Fitted(), Fitted()
 
     @property

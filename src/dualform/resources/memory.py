@@ -2,16 +2,14 @@
 
 import re
 import sys
-import warnings
 from pathlib import Path
 
 import psutil
 
-from dualform.errors import DualformWarning, InputError
+from dualform.errors import InputError
 from dualform.text import option
 
 MEGABYTE = 2**20
-_FEW_CLASSES = 64
 _UNITS = {"k": 2**10, "m": MEGABYTE, "g": 2**30, "t": 2**40}
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -29,20 +27,13 @@ def granted(stated: int) -> int:
     return min([stated, *(max(1, room * 3 // 4) for room in _address_headrooms())])
 
 
-def budget_for(
-    need: int, budget: int, setting: str, is_stated: bool, job: str, classes: int
-) -> int:
-    """The budget of a job that cannot do with under `need` bytes, or else its refusal.
+def budget_for(need: int, budget: int, setting: str, is_stated: bool, job: str) -> int:
+    """The budget of a job that needs `need` bytes. Raise InputError if it cannot have them.
 
-    The default budget grows to the need, if so much is free. So does a stated one for a few
-    classes, with a warning, since scripts set it with only kernel values in mind.
+    The default budget grows to the need, if so much is free. A stated one does not.
     """
     if need <= budget or (not is_stated and need <= free_memory()):
         return max(budget, need)
-    if classes <= _FEW_CLASSES and need <= free_memory():
-        excess = f"{job} takes {format_size(need)} for its scores and machines, beside the budget."
-        warnings.warn(excess, DualformWarning, stacklevel=2)
-        return budget + need
     lack = f"{format_size(free_memory())} is free. Use"
     if is_stated and need <= free_memory():
         lack = f"the memory budget is {format_size(budget)}. Raise {option(setting)}, or use"

@@ -136,7 +136,7 @@ class _PreparedView:
             rows, queries = fit.fold.training, self._places[fit.fold.queries]
             first._check_size(len(rows), spare.budget, "memory")
             if need := working_bytes(first, len(rows), n_classes):
-                budget_for(need, spare.budget, "memory", True, "A fit", n_classes)
+                budget_for(need, spare.budget, "memory", True, "A fit")
             targets = self._targets.take(rows)
             problems.append(_seeded(first, fit)._problem(self._places[rows], targets, queries))
             classes.append(targets.classes)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dualform.gram.matrix import Gram
@@ -80,6 +81,12 @@ class Batch:
     candidates: Sequence[Any]
     resources: Resources
     deliver: Callable[[int, Sequence[Solution], float, float], None]
+
+    def __post_init__(self) -> None:
+        """Compiled loops check no bounds, so every solver's indices are checked here."""
+        rows = np.concatenate([own for each in self.problems for own in (each.rows, each.queries)])
+        if rows.dtype != np.intp or rows.view(np.uintp).max(initial=0) >= len(self.gram):
+            raise IndexError(f"A problem names rows that are not among the {len(self.gram)} given.")
 
     def each(
         self,

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dualform.compiled import compiled
+from dualform.compiled import compiled_lean
 from dualform.gram.matrix import Gram
 from dualform.gram.sums import Coef, Terms
 from dualform.kernels.base import require_finite
@@ -137,11 +137,13 @@ def machine_table(multiclass: str, n_classes: int) -> tuple[Indices, Floats]:
 
 def count_votes(scores: Floats, n_classes: int) -> Floats:
     """Each class's votes and summed scores, [2, class, model, row], from [model, machine, row]."""
+    if scores.shape[1] != n_classes * (n_classes - 1) // 2:
+        raise ValueError(f"{scores.shape[1]} machines are not the pairs of {n_classes} classes.")
     _count_votes(scores, *(both := np.zeros((2, n_classes, len(scores), scores.shape[2]))))
     return both
 
 
-@compiled
+@compiled_lean
 def _count_votes(scores: Floats, votes: Floats, sums: Floats) -> None:
     """A score of exactly 0 votes for the first class of its pair."""
     for model in range(len(scores)):

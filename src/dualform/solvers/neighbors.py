@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dualform.compiled import compiled, inner
+from dualform.compiled import compiled_lean, inner
 from dualform.errors import InputError
 from dualform.gram.tiles import Tiles
 from dualform.kernels.base import TILE, Kernel, ProfileKernel, Scaled, require_finite
@@ -180,7 +180,7 @@ def _weights(rule: Any, distances: Floats) -> Floats:
     return np.divide(closest, distances, out=np.ones_like(distances), where=distances > 0)
 
 
-@compiled
+@compiled_lean
 def _scan(
     matrix: Floats,
     queries: Indices,
@@ -208,7 +208,7 @@ def _scan(
                 worst = _with_slack(best[count - 1])
 
 
-@compiled
+@compiled_lean
 def _pick(
     listed_keys: Floats,
     listed_rows: Indices,

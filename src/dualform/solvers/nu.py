@@ -26,11 +26,13 @@ class NuCandidate(SvmCandidate):
     ) -> Duals:
         factors = np.concatenate([_factors_of_sides(batch.problems[k]) for k in positions])
         start = _start(machines, factors, float(self.nu))
-        machines = replace(machines, linear=np.zeros(len(machines.rows)), n_sides=2)
+        machines = replace(
+            machines, linear=np.zeros(len(machines.rows)), units=0 * machines.units, n_sides=2
+        )
         duals = solve_duals(
             batch.gram, machines, costs, self.tol, self.max_iter, batch.resources, start
         )
-        return _at_unit_margin(duals, np.diff(machines.parts)[machines.pairs] > 0, self.tol)
+        return _at_unit_margin(duals, np.diff(machines.parts)[machines.pairs] > 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,9 +84,10 @@ def _share(total: Floats | float, before: Floats, bounds: Floats) -> Floats:
     return np.where(left > bounds - rounding, bounds, np.where(left > rounding, left, 0.0))
 
 
-def _at_unit_margin(duals: Duals, has_rows: np.ndarray, tol: float) -> Duals:
+def _at_unit_margin(duals: Duals, has_rows: np.ndarray) -> Duals:
     """A margin that is lost in the tolerance means that the classes overlap too much for ν."""
     is_contest, (low, high) = has_rows.all(axis=1), duals.levels[0].T
+    tol = duals.tolerances[0]
     margins = np.where(high > low, high - low, tol) / 2
     walkover = 1.0 * has_rows[:, 0] - has_rows[:, 1]
     return duals._replace(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dualform.compiled import compiled, inner
+from dualform.compiled import compiled_lean, inner
 from dualform.kernels.tables import Floats, Indices
 from dualform.vectors import (
     Pointer,
@@ -19,6 +19,7 @@ from dualform.vectors import (
     shifted,
     spread,
     store,
+    struct,
     total,
 )
 
@@ -27,6 +28,7 @@ HIGHEST_POWER = 15
 _AHEAD = 4  # Visits by which a row of the table is fetched before its use.
 
 
+@struct
 class Visits(NamedTuple):
     """Visit j is step `first_step + j`, to a row of the class `labels[j]`, found at `places[j]`.
 
@@ -43,6 +45,7 @@ class Visits(NamedTuple):
     first_step: int
 
 
+@struct
 class Rest(NamedTuple):
     """One-vs-rest machines, each with its own power of the matrix as its kernel.
 
@@ -57,15 +60,13 @@ class Rest(NamedTuple):
     due: Indices
 
 
-@compiled
+@compiled_lean
 def sweep_rest(visits: Visits, matrix: Floats, rest: Rest, moving: Indices, at_once: int) -> int:
     """Train the `moving` machines, `at_once` of them side by side."""
     width, updates = len(matrix), 0
     for first in range(0, len(moving), at_once):
         machines, count = shifted(pointers(moving), first), lesser(at_once, len(moving) - first)
-        updates += _sweep_machines(
-            pointers(visits), pointers(matrix), width, pointers(rest), machines, count
-        )
+        updates += _sweep_machines(visits, pointers(matrix), width, rest, machines, count)
     return updates
 
 
@@ -158,6 +159,7 @@ def _record(visits: Visits, j: int, slot: int) -> None:
     visits.stamps[j * visits.slots + slot] += visits.first_step + j
 
 
+@struct
 class Pairs(NamedTuple):
     """One-vs-one machines. The rows are seated class by class, and a visit's place is its seat.
 
@@ -170,10 +172,10 @@ class Pairs(NamedTuple):
     margins: Floats
 
 
-@compiled
+@compiled_lean
 def sweep_pairs(visits: Visits, matrix: Floats, pairs: Pairs) -> int:
     """An update touches the rows of two classes only."""
-    return _sweep_pairs(pointers(visits), pointers(matrix), len(matrix), pointers(pairs))
+    return _sweep_pairs(visits, pointers(matrix), len(matrix), pairs)
 
 
 @inner
@@ -199,6 +201,7 @@ def _add_to_class(margins: Pointer, sign: float, row: Pointer, pairs: Pairs, lab
         seat += 1
 
 
+@struct
 class Primal(NamedTuple):
     """For k = slope·⟨p, q⟩ + offset, a score is slope·⟨Σ αᵢxᵢ, x⟩ + offset·Σ αᵢ.
 
@@ -215,10 +218,10 @@ class Primal(NamedTuple):
     products: Floats
 
 
-@compiled
+@compiled_lean
 def sweep_primal(visits: Visits, table: Floats, primal: Primal) -> int:
     """Returns −1 on an overflow."""
-    return _sweep_primal(pointers(visits), pointers(table), table.shape[1], pointers(primal))
+    return _sweep_primal(visits, pointers(table), table.shape[1], primal)
 
 
 @inner

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dualform.compiled import compiled
+from dualform.compiled import compiled_lean
 from dualform.gram.matrix import Gram
 from dualform.gram.sums import Coef
 from dualform.kernels.tables import Floats, Indices
@@ -53,10 +53,23 @@ class Svm(Expansion):
 def solve(batch: Batch) -> None:
     """A pair of classes is solved for all problems in a row, while its rows of K are at hand."""
     size = max(len(each.rows) * each.n_classes for each in batch.problems) * len(batch.candidates)
-    at_once = max(1, min(_BETAS_AT_ONCE, batch.resources.budget // 16) // size)
+    for own, positions in portions(batch, size):
+        _solve_together(own, positions)
+
+
+def portions(batch: Batch, size: int) -> Iterator[tuple[Batch, range]]:
+    """The problems that are solved together, if each has `size` β, and the batch to solve them on.
+
+    Where a step limit stops a machine depends on how its kernel values were rounded. So under a
+    limit each problem goes alone, on values that are made just as in a fit of its own.
+    """
+    gram, at_once = batch.gram, max(1, min(_BETAS_AT_ONCE, batch.resources.budget // 16) // size)
+    if batch.candidates[0].max_iter >= 0:
+        at_once = 1
+        gram = made if (made := Gram(gram.kernel, gram.points)).is_compiled else gram
     for part in spans(len(batch.problems), at_once):
         left = batch.resources.less(8 * size * (part.stop - part.start - 1))  # For the others' β.
-        _solve_together(replace(batch, resources=left), range(part.start, part.stop))
+        yield replace(batch, gram=gram, resources=left), range(part.start, part.stop)
 
 
 def _solve_together(batch: Batch, positions: range) -> None:
@@ -131,6 +144,7 @@ class _Layout:
             parts=parts,
             pairs=pairs,
             groups=np.arange(len(pairs)) * self._pairwise,
+            units=np.ones(len(pairs)),
         )
 
     def solutions(
@@ -174,7 +188,7 @@ class _Layout:
         return stack, (counts > 0).sum(axis=1)
 
 
-@compiled
+@compiled_lean
 def _transpose(
     beta: Floats,
     starts: Indices,

@@ -14,14 +14,13 @@ from scipy import sparse
 from dualform.gram.matrix import Gram
 from dualform.gram.sums import Coef
 from dualform.kernels.tables import Floats, Indices
-from dualform.resources import Workers, spans
+from dualform.resources import Workers
 from dualform.solvers.batch import Batch, Candidate, Problem, Solution
 from dualform.solvers.expansion import values_of
 from dualform.solvers.nu import filled
 from dualform.solvers.smo import Duals, Machines, solve_duals
-from dualform.solvers.svm import Svm
+from dualform.solvers.svm import Svm, portions
 
-_BETAS_AT_ONCE = 2**24
 _DENSITY_SAMPLE = 64
 _CANCELLED = 1e-6  # A share of α + α*, below which α − α* has lost too many digits.
 
@@ -53,7 +52,8 @@ class EpsilonRegression(Formulation):
     def pose(
         self, gram: Gram, rows: Indices, targets: Floats, weights: Floats, workers: Workers
     ) -> tuple[Machines, None]:
-        return _machine(rows, weights, [self.epsilon - targets, self.epsilon + targets]), None
+        linear = [self.epsilon - targets, self.epsilon + targets]
+        return _machine(rows, weights, linear, _spread(targets)), None
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,10 @@ class NuRegression(Formulation):
     def pose(
         self, gram: Gram, rows: Indices, targets: Floats, weights: Floats, workers: Workers
     ) -> tuple[Machines, Floats]:
-        total, order = self.nu * weights.sum() / 2, np.argsort(targets, kind="stable")
+        total, linear = self.nu * weights.sum() / 2, [-targets, targets]
         # This is the optimum as C tends to 0: the extreme targets lie outside the tube.
-        start = filled(weights, total, order[::-1]), -filled(weights, total, order)
-        return _machine(rows, weights, [-targets, targets], n_sides=2), np.concatenate(start)
+        high, low = (filled(weights, total, np.argsort(own, kind="stable")) for own in linear)
+        return _machine(rows, weights, linear, _spread(targets), 2), np.concatenate([high, -low])
 
     def mend(self, batch: Batch, machine: Machines, costs: list[float], duals: Duals) -> None:
         """α and α* cancel only in a tube of width 0, and that needs no constraint on their sums."""
@@ -96,10 +96,21 @@ class OneClass(Formulation):
         ones = Coef(np.arange(count + 1), np.zeros(count, np.int32), np.ones(count), (count, 1))
         order = np.argsort(gram.combine(sample, ones, rows, workers)[0], kind="stable")
         start = filled(weights, self.nu * weights.sum(), order)
-        return _machine(rows, weights, [np.zeros(len(rows))]), start
+        return _machine(rows, weights, [np.zeros(len(rows))], unit=0.0), start
 
 
-def _machine(rows: Indices, weights: Floats, linear: list[Floats], n_sides: int = 1) -> Machines:
+def _spread(targets: Floats) -> float:
+    """About the standard deviation, but not swayed by a few extreme targets. It is above 0."""
+    distances = np.sort(np.abs(targets - np.sort(targets)[len(targets) // 2]))
+    distances = distances[distances > 0]
+    if len(distances) == 0:
+        return abs(float(targets[0])) or 1.0
+    return 1.25 * float(distances.clip(max=100 * distances[len(distances) * 3 // 4]).mean())
+
+
+def _machine(
+    rows: Indices, weights: Floats, linear: list[Floats], unit: float, n_sides: int = 1
+) -> Machines:
     """Each row has a variable for each linear term: one on the first side, or one on either."""
     size = len(linear) * len(rows)
     return Machines(
@@ -110,6 +121,7 @@ def _machine(rows: Indices, weights: Floats, linear: list[Floats], n_sides: int 
         parts=np.array([0, len(rows), size]),
         pairs=np.array([[0, 1]]),
         groups=np.zeros(1, np.intp),
+        units=np.array([unit]),
         n_sides=n_sides,
     )
 
@@ -117,9 +129,8 @@ def _machine(rows: Indices, weights: Floats, linear: list[Floats], n_sides: int 
 def solve(batch: Batch) -> None:
     """All folds share one cache of kernel rows, and each C starts from the next smaller one."""
     size = 2 * max(len(each.rows) for each in batch.problems) * len(batch.candidates)
-    at_once = max(1, min(_BETAS_AT_ONCE, batch.resources.budget // 16) // size)
-    for part in spans(len(batch.problems), at_once):
-        _solve_together(batch, range(part.start, part.stop))
+    for own, positions in portions(batch, size):
+        _solve_together(own, positions)
 
 
 def _solve_together(batch: Batch, positions: range) -> None:
@@ -132,7 +143,7 @@ def _solve_together(batch: Batch, positions: range) -> None:
         targets = problem.targets[own, 0]
         posed.append(first.pose(gram, problem.rows[own], targets, weights[own], workers))
     machines, starts = zip(*posed, strict=True)
-    start = None if starts[0] is None else costs[0] * np.concatenate(starts)
+    start = None if starts[0] is None else np.concatenate(starts)
     duals = solve_duals(
         gram, Machines.joined(machines), costs, first.tol, first.max_iter, batch.resources, start
     )

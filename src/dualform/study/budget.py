@@ -22,7 +22,7 @@ def budget_for_fits(design: Design, methods: Sequence[Method], budget: int, is_s
     )
     recorded = _recorded_bytes(design, [len(team.positions) for team in teams], len(methods))
     job = f"Comparing fits of {classes:,} classes on {rows:,} rows"
-    return budget_for(largest_fit + recorded, budget, "memory", is_stated, job, classes) - recorded
+    return budget_for(largest_fit + recorded, budget, "memory", is_stated, job) - recorded
 
 
 def _recorded_bytes(design: Design, teams: list[int], methods: int) -> int:

@@ -7,8 +7,13 @@ A machine has variables α on two sides. With y = 1 on the first side, y = −1 
 
 The ν formulations keep the sum of each side instead. The residuals −y·p − Kβ are the gradient,
 negated. β is optimal when no β that can rise has a larger residual than one that can fall, and the
-solver stops when that gap is under `tol`. K need not be positive semi-definite: every step lowers
-the objective, and the steps are limited.
+solver stops when that gap is under `tol` times the machine's scale. K need not be positive
+semi-definite: every step lowers the objective, and the steps are limited.
+
+The scale is the unit of p: 1 for a classifier, whose margin is 1, and the targets' spread for a
+regressor. Where p is 0, it is the margin that the machine has found. A small C or a flat kernel can
+keep all scores far below that, so the scale is also held to a few times the largest change that
+one step has made. Last, a scale above 1 is divided by up to 100, but not to under 1.
 
 Each round chooses a working set (`rounds`), takes steps on its small block of K (`steps`), and then
 updates all residuals from the kernel rows that moved (`gram.cache`). A large problem on a narrow
@@ -17,9 +22,9 @@ of moderate size opens with steps on whole rows: few of its first steps use a ro
 would not repay its making.
 
 Kernel values are float32 at first, while β and the residuals are float64. At the end, a bound on
-each residual's error says whether it could hide a violation of more than `tol`/4. Those that could
-are made anew in float64, and the rounds go on. A machine on which that does not settle is handed
-over to float64 values altogether.
+each residual's error says whether it could hide a violation of a quarter of the tolerance. Those
+that could are made anew in float64, and the rounds go on. A machine on which that does not settle
+is handed over to float64 values altogether.
 """
 
 import time
@@ -69,6 +74,7 @@ class Machines:
         pairs: [machine, 2]: the parts that are its two sides. A part may be empty.
         groups: A number from 0 up for each machine. Those of a group share a cache of kernel rows,
             so they should have many rows in common. It has no effect on any result.
+        units: For each machine, the size of p's values, or 0 if p is 0.
         n_sides: 2 if each side keeps its own sum, or else 1.
     """
 
@@ -79,6 +85,7 @@ class Machines:
     parts: Indices
     pairs: Indices
     groups: Indices
+    units: Floats
     n_sides: int = 1
 
     @classmethod
@@ -89,7 +96,7 @@ class Machines:
         shifted, variable, place, part = [], 0, 0, 0
         for own in several:
             moved = own.variables + variable, own.parts + place, own.pairs + part
-            shifted.append((own.rows, own.linear, own.weights, *moved, own.groups))
+            shifted.append((own.rows, own.linear, own.weights, *moved, own.groups, own.units))
             variable, place = variable + len(own.rows), place + len(own.variables)
             part += len(own.parts)
         return cls(*map(np.concatenate, zip(*shifted, strict=True)), several[0].n_sides)  # type: ignore[arg-type]
@@ -103,6 +110,7 @@ class Duals(NamedTuple):
         levels: [scale, machine, side]: the residual of free variables. With one side, a machine
             scores x as Σᵢ βᵢ·k(xᵢ, x) + level.
         steps, converged: [scale, machine]
+        tolerances: [scale, machine]: the gap that was allowed, in the residuals' own units.
     """
 
     starts: Indices
@@ -110,16 +118,11 @@ class Duals(NamedTuple):
     levels: Floats
     steps: Indices
     converged: np.ndarray
+    tolerances: Floats
 
     def of(self, machines: slice) -> "Duals":
         starts = self.starts[machines.start : machines.stop + 1]
-        return Duals(
-            starts,
-            self.beta,
-            self.levels[:, machines],
-            self.steps[:, machines],
-            self.converged[:, machines],
-        )
+        return Duals(starts, self.beta, *(each[:, machines] for each in self[2:]))
 
 
 def solve_duals(
@@ -133,16 +136,26 @@ def solve_duals(
 ) -> Duals:
     """Solve each machine at each of the rising `scales`, each from its solution at the one before.
 
-    `start` is a feasible β for the first scale, laid out as the result's, and 0 by default. With
+    `start` is a feasible β at a scale of 1, laid out as the result's, and 0 by default. With
     two sides, their sums grow with the scale. `max_steps` of −1 stands for a limit that only a
-    hopeless problem reaches.
+    hopeless problem reaches. Under any other limit each scale starts afresh, since a head start
+    would let it reach what a fit on its own cannot.
     """
+    if max_steps >= 0 and len(scales) > 1:
+        apart = [
+            solve_duals(gram, machines, [scale], tol, max_steps, resources, start)
+            for scale in scales
+        ]
+        return Duals(
+            apart[0].starts, *map(np.concatenate, zip(*(own[1:] for own in apart), strict=True))
+        )
     sizes = np.diff(machines.parts)[machines.pairs].sum(axis=1)
     starts, shape = np.concatenate([[0], np.cumsum(sizes)]), (len(scales), len(sizes))
     beta, levels = np.zeros((len(scales), starts[-1])), np.zeros((*shape, machines.n_sides))
     steps, status = np.zeros(shape, np.intp), np.zeros(shape, np.int8)
     if start is not None:
-        beta[0] = start
+        beta[0] = scales[0] * start
+    reach, tolerances = np.zeros(len(sizes)), np.zeros(shape)
     if not gram.is_compiled and (len(gram) <= WORTH_HOLDING or sizes.mean() <= _SMALL_MACHINE):
         gram, resources = gram.hold(resources)
     ceilings = _ceilings(gram, machines, scales[-1], resources.workers)
@@ -163,13 +176,14 @@ def solve_duals(
         job = Job(
             *(machines.rows, machines.linear, machines.weights, ceilings, machines.variables),
             *(machines.parts, machines.pairs, order, groups, np.zeros(1, np.int64)),
-            *(np.array(scales, float), sources.roughness, starts, beta, levels, steps, status),
+            *(np.array(scales, float), sources.roughness, machines.units, reach, tolerances),
+            *(starts, beta, levels, steps, status),
             *(len(groups) - 1, len(sizes), len(scales), machines.n_sides, largest_set),
             *(min(int(max_steps), 2**62), float(tol), single),
         )
         _Team(gram, sources, job, size, members, budget, threads).run(resources.workers)
     require_finite(levels, "scores")
-    return Duals(starts, beta, levels, steps, status == CONVERGED)
+    return Duals(starts, beta, levels, steps, status == CONVERGED, tolerances)
 
 
 def _schedule(
@@ -192,7 +206,7 @@ def _ceilings(gram: Gram, machines: Machines, scale: float, workers: Workers) ->
         return machines.weights  # It is never read.
     sizes = np.abs(gram.diagonal(workers))[machines.rows]
     smallest = max(sizes[sizes > 0].min(), 1e-280) if sizes.any() else 1.0
-    return _HARD_MARGIN_CEILING / np.maximum(sizes, smallest)
+    return _HARD_MARGIN_CEILING * machines.units.max() / np.maximum(sizes, smallest)
 
 
 @dataclass
@@ -247,8 +261,8 @@ class _Team:
             while (status := advance(*state, scratch, _TIME_PER_CALL, 0)) != FINISHED:
                 check_cancelled()
                 if time.monotonic() - started > _WORTH_TELLING:
-                    steps, gap = state[1]["steps"], state[1]["gap"]
-                    tell(f"{steps:,} steps, gap {gap:.2g} to close to {self.job.tol:g}")
+                    steps, gap, tol = (state[1][name] for name in ("steps", "gap", "tol"))
+                    tell(f"{steps:,} steps, gap {gap:.2g} to close to {tol:.2g}")
                 if status == HUNGRY:
                     feeder.feed()
         finally:

@@ -5,11 +5,12 @@ Python feed the row cache. Each phase is a function that returns the next one. A
 job for the cache, which is done before the next phase starts.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dualform.compiled import compiled, inner
+from dualform.compiled import compiled_lean, inner
 from dualform.gram.cache import (
     RowCache,
     Scratch,
@@ -21,20 +22,24 @@ from dualform.gram.cache import (
     row_length,
     take_chunks,
 )
-from dualform.kernels.loops import STORED, diagonal_value, pack, padded
+from dualform.kernels.loops import SPARSE_PRODUCT, STORED, diagonal_value, pack, padded
 from dualform.solvers.smo.rounds import Dual, choose, is_free, measure_gap, middle, side_of
 from dualform.solvers.smo.steps import WorkingSet, clear_seats, mark, take_steps
-from dualform.vectors import PLACES, Pointer, atomic_add, greater, lesser, pointers, shifted
+from dualform.vectors import PLACES, Pointer, atomic_add, greater, lesser, shifted, struct
 
 UNSOLVED, CONVERGED, UNFINISHED = range(3)  # A machine at one scale.
 FINISHED, PAUSED, HUNGRY = range(3)  # Why the loop returned.
 _LOAD, _CATCH_UP, _CHOOSE, _BLOCK, _STEP, _APPLY, _UPDATE, _CHECK, _JUDGE = range(9)
 
 _LEAST_STEP_LIMIT, _STEPS_PER_VARIABLE = 10_000_000, 100
-_STOP, _AIM = 0.95, 0.9  # Shares of `tol`: the gap that ends the rounds, and that they aim at.
-_DOUBT = 0.25  # The share of `tol` that float32 may have moved a residual by.
+_STOP, _AIM = 0.95, 0.9  # Shares of the tolerance: the gap that ends the rounds, and their aim.
+_DOUBT = 0.25  # The share of the tolerance that float32 may have moved a residual by.
 _STRIKES = 4  # So often may float32 be found wrong by more than that.
-_RISK = 0.5  # It is not tried if one β could move a residual by so much.
+_RISK = 0.5  # It is not tried if one β could move a residual by so many units.
+_REACHES = 10  # A machine's scale is at most so many times the reach of one step.
+_ORDINARY = 100  # A scale from 1 to this counts as 1, so that `tol` is as strict as LIBSVM's.
+_NO_MARGIN = 1e-4  # A margin under this share of that reach is not resolved any further.
+_ROUNDING = 1e-14  # A gap under this share of the residuals' level is rounding error.
 
 # These shape the path to the optimum, and so the time, but not the stopping rule.
 _ALL_AT_ONCE = 192  # Up to so many variables are one working set.
@@ -52,15 +57,16 @@ _COUNTS = (
     *("start", "stop", "border", "is_shrunk", "next_shrink"),  # The members in play.
 )
 PROGRESS = np.dtype(
-    [(n, np.intp) for n in _COUNTS] + [(n, float) for n in ("gap", "goal", "until")]
+    [(n, np.intp) for n in _COUNTS] + [(n, float) for n in ("gap", "goal", "until", "tol")]
 )
 
 
+@struct
 class Job(NamedTuple):
     """What all threads share. `Machines` and `Duals` explain most of it.
 
     The machines of a group are `order[groups[g] : groups[g + 1]]`, and `queue` counts the groups
-    that have been taken.
+    that have been taken. `reach` is each machine's, as in `WorkingSet`.
     """
 
     rows: Pointer
@@ -75,6 +81,9 @@ class Job(NamedTuple):
     queue: Pointer
     scales: Pointer
     roughness: Pointer
+    units: Pointer
+    reach: Pointer
+    tolerances: Pointer
     starts: Pointer
     beta: Pointer
     levels: Pointer
@@ -90,7 +99,7 @@ class Job(NamedTuple):
     is_single: bool
 
 
-@compiled
+@compiled_lean
 def advance(
     job: Job,
     now: Any,
@@ -102,29 +111,6 @@ def advance(
     patience: int,
 ) -> int:
     """Work for about `time` nanoseconds. With `patience`, only help another thread's cache."""
-    return _run(
-        pointers(job),
-        now,
-        pointers(dual),
-        pointers(ws),
-        pointers(cache),
-        pointers(scratch),
-        time,
-        patience,
-    )
-
-
-@inner
-def _run(
-    job: Job,
-    now: Any,
-    dual: Dual,
-    ws: WorkingSet,
-    cache: RowCache,
-    scratch: Scratch,
-    time: int,
-    patience: int,
-) -> int:
     while True:
         time = take_chunks(cache, scratch, time, patience)
         if time <= 0 or patience:
@@ -199,8 +185,10 @@ def _load(job: Job, now: Any, dual: Dual, cache: RowCache) -> int:
             dual.applied[size] = dual.checked[size] = dual.doubt[size] = 0.0
             size += 1
     dual.edges[2] = now.size = size
-    # A row that is made alone costs more than one of a strip, which shows on a wide table.
-    largest = PLACES if cache.source.term == STORED else 0 if cache.gathers else PLACES // 2
+    # A row that is made alone costs more than one of a strip, which shows on a wide, dense table.
+    largest = 0 if cache.gathers else PLACES // 2
+    if cache.source.term == STORED or cache.source.term == SPARSE_PRODUCT:
+        largest = PLACES
     now.is_opening = not cache.is_fed and _ALL_AT_ONCE < size <= largest
     limit = greater(_LEAST_STEP_LIMIT, _STEPS_PER_VARIABLE * size)
     now.step_limit = limit if job.max_steps < 0 else job.max_steps
@@ -226,7 +214,8 @@ def _set_scale(job: Job, now: Any, dual: Dual, factor: float) -> int:
     now.steps, now.strikes, now.rework, now.cursor = job.steps[_cell(job, now)], 0, 0, 0
     now.next_check, now.next_shrink = _next_check(now), _ROUNDS_PER_SHRINK
     now.time += 20 * now.size
-    if risk > _RISK:
+    unit = job.units[now.machine]
+    if risk > _RISK * (_tempered(unit) if unit else 1.0):
         _record(job, now, dual, UNSOLVED)
         return _LOAD
     return _CATCH_UP
@@ -262,11 +251,12 @@ def _choose(job: Job, now: Any, dual: Dual, ws: WorkingSet, cache: RowCache) -> 
     """End the rounds, or shrink the problem, or choose the next working set."""
     size, gap = dual.edges[2] - dual.edges[0], measure_gap(dual, job.n_sides)
     now.gap, now.time, now.next_shrink = gap, now.time + 3 * size, now.next_shrink - 1
-    is_violated = gap >= (now.until if now.is_shrunk else _STOP * job.tol)
+    now.tol = _tolerance(job, now, dual)
+    is_violated = gap >= (now.until if now.is_shrunk else _STOP * now.tol)
     if not is_violated or now.steps >= lesser(now.step_limit, now.next_check):
         return _unshrink(now, dual, cache.head.size) if now.is_shrunk else _CHECK
     if now.next_shrink <= 0 and size >= _WORTH_SHRINKING and not (now.is_shrunk or cache.gathers):
-        now.until = greater(gap * _REDUCTION, _STOP * job.tol)
+        now.until = greater(gap * _REDUCTION, _STOP * now.tol)
         now.next_shrink = _ROUNDS_PER_SHRINK
         if _shrink(job, now, dual, cache):
             _list_free(job, now, dual, ws)
@@ -279,11 +269,28 @@ def _choose(job: Job, now: Any, dual: Dual, ws: WorkingSet, cache: RowCache) -> 
     buckets = lesser(greater(now.size // _PER_BUCKET, _FEWEST_BUCKETS), _MOST_BUCKETS)
     buckets = (lesser(buckets, job.largest_set >> 2) // job.n_sides + 7) & -8
     # Free variables that move again and again settle sooner if they stay in the set together.
-    keep = buckets + int(0.1 * np.sqrt(now.rework)) if now.rework > 0 else 0
+    keep = buckets + np.intp(0.1 * math.sqrt(now.rework)) if now.rework > 0 else 0
     keep = lesser(keep, job.largest_set - 2 * job.n_sides * buckets)
     now.set_size = choose(dual, ws, now.set_size, job.n_sides, buckets, keep)
     now.goal = gap * _REDUCTION
     return _BLOCK
+
+
+@inner
+def _tolerance(job: Job, now: Any, dual: Dual) -> float:
+    """`tol` times the machine's own scale, which the package's docstring defines."""
+    unit, reach, level = job.units[now.machine], job.reach[now.machine], middle(dual, 0)
+    reach = reach if reach else greater(now.gap, 0.0)  # No step has been taken yet.
+    if unit == 0:
+        margin = abs(level) if job.n_sides == 1 else (middle(dual, 1) - level) / 2
+        unit = lesser(greater(margin, lesser(_NO_MARGIN * reach, 1.0)), reach)
+    tolerance = job.tol * lesser(_tempered(unit), _REACHES * reach)
+    return greater(tolerance, greater(_ROUNDING * abs(level), 1e-300))
+
+
+@inner
+def _tempered(scale: float) -> float:
+    return lesser(scale, greater(scale / _ORDINARY, 1.0))
 
 
 @inner
@@ -308,8 +315,10 @@ def _step(job: Job, now: Any, dual: Dual, ws: WorkingSet, cache: RowCache) -> in
         ws.residual[a] = dual.residual[v] - middle(dual, side)
         ws.marks[side * ws.length + a] = mark(ws, place, beta < ws.upper[a], beta > ws.lower[a])
     limit = _STEPS_PER_MEMBER * size + 100 if in_block else _OPENING_STEPS * size
-    limit, goal = lesser(limit, now.step_limit - now.steps), greater(now.goal, _AIM * job.tol)
+    limit, goal = lesser(limit, now.step_limit - now.steps), greater(now.goal, _AIM * now.tol)
+    ws.reach[0] = job.reach[now.machine]
     steps = take_steps(ws, size, cache, in_block, job.n_sides, goal, limit)
+    job.reach[now.machine] = ws.reach[0]
     for place in range(size):
         dual.beta[ws.variables[place]] = ws.beta[ws.seats[place]]
     now.steps += steps
@@ -397,7 +406,7 @@ def _check(job: Job, now: Any, dual: Dual, cache: RowCache) -> int:
         may_rise = (beta < dual.upper[v]) & (residual + doubt >= lesser(top, bottom))
         may_fall = (beta > dual.lower[v]) & (residual - doubt <= greater(top, bottom))
         dual.origin[count], cache.columns[count] = v, row
-        count += (doubt > _DOUBT * job.tol) & (may_rise | may_fall)
+        count += (doubt > _DOUBT * now.tol) & (may_rise | may_fall)
     now.n_doubted = count
     if count:
         post_exact_sums(cache, n_rows, count)
@@ -412,11 +421,11 @@ def _judge(job: Job, now: Any, dual: Dual, sums: Pointer) -> int:
         v = dual.origin[k]
         error = greater(abs(dual.target[v] - sums[k] - dual.residual[v]), error)
         dual.residual[v], dual.doubt[v] = dual.target[v] - sums[k], 0.0
-    now.strikes += error > _DOUBT * job.tol
+    now.strikes += error > _DOUBT * now.tol
     now.next_check = _next_check(now)
     if now.strikes <= _STRIKES and (now.n_doubted or is_due):
         return _CHOOSE
-    status = CONVERGED if now.gap < job.tol else UNFINISHED
+    status = CONVERGED if now.gap < now.tol else UNFINISHED
     _record(job, now, dual, status if now.strikes <= _STRIKES else UNSOLVED)
     now.scale += 1
     if now.scale == job.n_scales or now.strikes > _STRIKES:
@@ -427,12 +436,16 @@ def _judge(job: Job, now: Any, dual: Dual, sums: Pointer) -> int:
         gain += dual.target[v] * dual.beta[v]
         curvature += (dual.target[v] - dual.residual[v]) * dual.beta[v]
     grows = gain >= curvature * (1 + 0.3 * (ratio - 1)) and ratio < 1e6
+    job.reach[now.machine] *= lesser(ratio, 1e6)
     return _set_scale(job, now, dual, ratio if grows or job.n_sides == 2 else 1.0)
 
 
 @inner
 def _record(job: Job, now: Any, dual: Dual, status: int) -> None:
-    """A side's level is the mean residual of its free β, or else the middle of its range."""
+    """A side's level is the mean residual of its free β, or else the middle of its range.
+
+    The one-class machine's lies just above all of those, so that no free row is novel by rounding.
+    """
     out, cell, scale = _record_of(job, now), _cell(job, now), job.scales[now.scale]
     for side in range(job.n_sides):
         total, count = 0.0, 0
@@ -442,10 +455,11 @@ def _record(job: Job, now: Any, dual: Dual, status: int) -> None:
             total, count = total + free * dual.residual[v], count + free  # Overflow gives NaN.
             is_capped = (beta != 0) & (scale * job.weights[dual.variable[v]] == np.inf)
             status = UNFINISHED if status == CONVERGED and is_capped and not free else status
-        job.levels[cell * job.n_sides + side] = (
-            total / count if count else total + middle(dual, side)
-        )
-    job.steps[cell], job.status[cell] = now.steps, status
+        level = total / count if count else total + middle(dual, side)
+        if job.units[now.machine] == 0 and job.n_sides == 1:
+            level = greater(dual.top[side], level) + _DOUBT * now.tol
+        job.levels[cell * job.n_sides + side] = level
+    job.steps[cell], job.status[cell], job.tolerances[cell] = now.steps, status, now.tol
 
 
 @inner

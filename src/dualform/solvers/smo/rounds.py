@@ -18,9 +18,11 @@ from dualform.vectors import (
     load,
     spread,
     store,
+    struct,
 )
 
 
+@struct
 class Dual(NamedTuple):
     """The variables of the machine in hand. Those of a shrunken problem follow the others.
 
@@ -131,7 +133,7 @@ def choose(dual: Dual, ws: WorkingSet, size: int, n_sides: int, buckets: int, ke
             store(dual.spare, 8, riser)
             store(dual.spare, 16, faller)
             for lane in range(width):
-                rises, falls = int(dual.spare[8 + lane]), int(dual.spare[16 + lane])
+                rises, falls = np.intp(dual.spare[8 + lane]), np.intp(dual.spare[16 + lane])
                 chosen[size] = rises
                 size += rises >= 0
                 chosen[size] = falls

@@ -28,11 +28,14 @@ from dualform.vectors import (
     shifted,
     spread,
     store,
+    struct,
 )
 
 _AT_BOUND = 1e-12  # A β that ends within this share of its way from a bound has reached it.
+_FLAT = 1e-9  # For `reach`, a pair's curvature is at least this share of its kernel values.
 
 
+@struct
 class WorkingSet(NamedTuple):
     """The variables in play. Each has a seat, which is its place in a row of K.
 
@@ -42,6 +45,7 @@ class WorkingSet(NamedTuple):
             place and no result depends on the seating. Each side has a row of `length`.
         seats: The seat of each of the `variables`.
         counting: 0, 1, 2, …
+        reach: One number: the most that a step has closed the gap between its two variables.
     """
 
     variables: Pointer
@@ -54,6 +58,7 @@ class WorkingSet(NamedTuple):
     residual: Pointer
     diagonal: Pointer
     marks: Pointer
+    reach: Pointer
     length: int
     last_bit: float
     huge: float
@@ -69,7 +74,7 @@ def new_working_set(seats: int, dtype: np.dtype) -> WorkingSet:
         *np.empty((3, length), np.intp),
         np.arange(length),
         *np.empty((3, length)),
-        *(cells, cells[length:], cells[2 * length :], length, *limits),
+        *(cells, cells[length:], cells[2 * length :], np.empty(1), length, *limits),
     )
 
 
@@ -138,10 +143,9 @@ def take_steps(
             fetch_rows(cache, i, j)
         fallen = shifted(values, slots[j] * length)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        step = lesser(
-            rise / greater((own - risen[j]) + (diagonal[j] - risen[j]), floor),
-            lesser(room_i, room_j),
-        )
+        bend = (own - risen[j]) + (diagonal[j] - risen[j])
+        step = lesser(rise / greater(bend, floor), lesser(room_i, room_j))
+        ws.reach[0] = greater(step * greater(bend, _FLAT * abs(own)), ws.reach[0])
         stays_i = room_i - step > _AT_BOUND * (abs(beta[i]) + step)
         stays_j = room_j - step > _AT_BOUND * (abs(beta[j]) + step)
         beta[i] = beta[i] + step if stays_i else upper[i]
