@@ -13,9 +13,10 @@ from dualform.gram.matrix import HeldGram
 from dualform.kernels import Gaussian, Laplace, Linear
 from dualform.kernels.formulas import Sigmoid
 from dualform.resources import Resources, Workers
-from dualform.solvers import ridge_regression
+from dualform.solvers import ridge_batch
 from dualform.solvers.batch import Batch, Problem
-from dualform.solvers.ridge_regression import RegressionCandidate, solve
+from dualform.solvers.ridge_batch import RidgeCandidate, solve
+from dualform.solvers.tridiagonal import Tridiagonal
 
 pytestmark = pytest.mark.filterwarnings("error::scipy.linalg.LinAlgWarning")
 
@@ -94,7 +95,7 @@ def solve_folds(K, y, weights, n_folds, alphas, fit_intercept, n_jobs=2):
         Problem(rows, y[rows], 0, others, None if weights is None else weights[rows])
         for rows, others in KFold(n_folds, shuffle=True, random_state=0).split(y)
     ]
-    candidates, found = [RegressionCandidate(None, a, fit_intercept) for a in alphas], {}
+    candidates, found = [RidgeCandidate(None, a, fit_intercept) for a in alphas], {}
     resources = Resources(Workers(n_jobs), 2**30)
     solve(
         Batch(HeldGram(K), problems, candidates, resources, lambda k, s, *_: found.update({k: s}))
@@ -122,7 +123,7 @@ def assert_solved_plainly(K, solved, alphas, fit_intercept):
 def test_shared_work_replaces_the_factorisations(
     size, n_folds, n_alphas, is_weighted, fit_intercept, monkeypatch
 ):
-    monkeypatch.delattr(ridge_regression, "_by_cholesky")
+    monkeypatch.delattr(ridge_batch, "_by_cholesky")
     (X, y, weights), alphas = sample(size), np.logspace(-3, 1, n_alphas)
     job = Gaussian(1)(X), y, weights if is_weighted else None, n_folds, alphas, fit_intercept
     solved = solve_folds(*job)
@@ -169,3 +170,13 @@ def test_a_singular_system_warns_and_gets_least_squares():
 def test_unusable_parameters_are_named(params, message):
     with pytest.raises(ValueError, match=message):
         KernelRidge(**params).fit(*sample(100)[:2])
+
+
+@pytest.mark.parametrize("size", [1, 2, 40, 1070])
+@pytest.mark.parametrize("kernel", [Linear(), Sigmoid(1, 1), 1e-200 * Linear()], ids=str)
+def test_least_squares_agrees_with_numpy(size, kernel):
+    random = np.random.default_rng(size)
+    K, y = kernel(random.normal(size=(size, 6))), random.normal(size=(size, 2))
+    expected = np.linalg.lstsq(K, y, rcond=1e-12)[0]
+    found = Tridiagonal(K).least_squares(0.0, y)
+    np.testing.assert_allclose(found, expected, atol=1e-7 * np.abs(expected).max())

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference.batches import solve_batch
-from sklearn.neighbors import KNeighborsClassifier
+from reference.batches import RESOURCES, solve_batch
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from dualform import KernelNeighborsClassifier
 from dualform.gram.matrix import Gram
 from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
 from dualform.kernels.tables import Rows
-from dualform.solvers.neighbors import EuclideanOrder, Nearest
+from dualform.learners.neighbors import KernelNeighborsRegressor
+from dualform.solvers.batch import Batch, Problem
+from dualform.solvers.neighbors import EuclideanOrder, Nearest, solve
 
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: np.exp(-d)])
@@ -80,3 +82,20 @@ def test_one_shared_list_gives_each_problem_its_own_neighbours(seed, decimals):
     for (rows, labels), solutions in list(zip(trainings, solved, strict=True))[:3]:
         for model, solution in zip(models, solutions, strict=True):
             assert np.array_equal(solution.confidences, model.fit(X[rows], labels).predict_proba(X))
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_the_regressor_agrees_with_scikit_learn_alone_and_in_a_batch(weights):
+    table, targets = np.split(np.random.default_rng(0).normal(size=(90, 4)), [3], axis=1)
+    models = [KernelNeighborsRegressor(k, weights=weights, kernel="linear") for k in (1, 7)]
+    problem = Problem(np.arange(60), targets[:60], 0, np.arange(60, 90))
+    candidates, solved = [model._candidate(None) for model in models], []
+    gram = Gram(candidates[0].reads, Rows(table))
+    solve(Batch(gram, [problem], candidates, RESOURCES, lambda _, own, *__: solved.extend(own)))
+    for model, solution in zip(models, solved, strict=True):
+        oracle = KNeighborsRegressor(model.n_neighbors, weights=weights)
+        expected = oracle.fit(table[:60], targets[:60, 0]).predict(table[60:])
+        np.testing.assert_allclose(solution.confidences[:, 0], expected)
+        np.testing.assert_allclose(
+            model.fit(table[:60], targets[:60, 0]).predict(table[60:]), expected
+        )

@@ -12,7 +12,7 @@ from dualform.gram.matrix import Gram
 from dualform.kernels import Gaussian
 from dualform.kernels.tables import Rows
 from dualform.resources import Workers
-from dualform.solvers import ridge
+from dualform.solvers import ridge_batch
 from dualform.solvers.cholesky import Cholesky
 
 X, y = load_digits(return_X_y=True)
@@ -50,7 +50,7 @@ def test_the_hold_out_identity_equals_refitting(monkeypatch, fit_intercept, kept
     rows = np.random.default_rng(0).permutation(600)[:kept]
     trainings = [(rows, y[rows])] + [(np.arange(590), y[:590])] * 5
     with monkeypatch.context() as patch:
-        patch.delattr(ridge, "_refit")  # So that only the identity can solve them.
+        patch.delattr(ridge_batch, "_by_cholesky")  # So that only the identity can solve them.
         gram = Gram(Gaussian(1e-3), Rows(X[:600]))
         (solution,), *_ = solve_batch([model], gram, trainings, np.arange(600))
     expected = model.fit(X[rows], y[rows]).decision_function(X[:600])
@@ -73,3 +73,12 @@ def test_past_the_budget_it_says_what_it_needs():
 def test_a_system_lost_to_rounding_is_refused():
     with pytest.raises(ValueError, match="Scale the features"):
         KernelRidgeClassifier(1e-6, kernel="linear").fit(1e8 + X[:50, :2], y[:50])
+
+
+def test_folds_that_lack_classes_are_solved_beside_the_others():
+    model, queries = KernelRidgeClassifier(gamma=1e-3), np.arange(60)
+    trainings = [(rows, y[rows]) for rows in (np.flatnonzero(y[:60] < k) for k in (2, 10, 4))]
+    solved = solve_batch([model], Gram(Gaussian(1e-3), Rows(X[:60])), trainings, queries)
+    for (rows, labels), (solution,) in zip(trainings, solved, strict=True):
+        expected = model.fit(X[rows], labels)._confidences_for(X[:60])
+        np.testing.assert_allclose(solution.confidences, expected, atol=1e-9)

@@ -21,8 +21,9 @@ from dualform.learners.description import Algorithm, Description
 from dualform.learners.expansion import ExpansionLearner, ExpansionState
 from dualform.learners.kernel_choice import KERNEL_NAMES, choose_kernel
 from dualform.learners.regressor import KernelRegressor
+from dualform.resources import check_cancelled, spans
 from dualform.solvers.batch import Problem, Solution
-from dualform.solvers.ridge_regression import RegressionCandidate, solve
+from dualform.solvers.ridge_batch import RidgeCandidate, solve
 
 _SINGULAR = (
     "K + alpha·I is singular or not positive definite, so the least-squares solution is used. "
@@ -53,8 +54,11 @@ class PairwiseKernel(Kernel):
         return hash(tuple(sorted(self.params)))
 
     def _fill(self, left: Rows, right: Rows, out: Floats) -> None:
-        tables = left.table.copy(), right.table.copy()
-        out[...] = pairwise_kernels(*tables, self.metric, filter_params=True, **self.params)
+        # A function is called for each pair, so a whole tile would keep Ctrl-C waiting.
+        for part in spans(len(left), 8 if callable(self.metric) else len(left)):
+            check_cancelled()
+            tables = left.table[part].copy(), right.table.copy()
+            out[part] = pairwise_kernels(*tables, self.metric, filter_params=True, **self.params)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ class KernelRidge(ExpansionLearner, KernelRegressor):
     array([[ 6., -3.]])
     """
 
-    _algorithm = Algorithm(_DESCRIPTION, solve, RegressionCandidate, _State, memory=matrix_bytes)
+    _algorithm = Algorithm(_DESCRIPTION, solve, RidgeCandidate, _State, memory=matrix_bytes)
     _takes_many_targets = True
     intercept_ = Fitted(as_vector)
 

@@ -7,7 +7,7 @@ from dualform.kernels.base import require_positive
 from dualform.learners.base import Fitted, as_vector, require_flag
 from dualform.learners.description import Algorithm, Description, Parameter
 from dualform.learners.expansion import ExpansionClassifier, ExpansionState
-from dualform.solvers.ridge import RidgeCandidate, solve
+from dualform.solvers.ridge_batch import RidgeCandidate, solve
 
 _DESCRIPTION = Description(
     "ridge",

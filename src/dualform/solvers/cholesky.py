@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from dualform.kernels.tables import Floats
-from dualform.resources import Workers, spans
+from dualform.resources import Workers, check_cancelled, spans
 
 _SIDE = 256
 _TALL = 3 * _SIDE
@@ -52,9 +52,11 @@ class Cholesky:
         def substitute(x: Floats) -> Floats:
             A = self._matrix
             for block in self._blocks:
+                check_cancelled()
                 before = slice(0, block.start)
                 x[block] = A[block, block] @ (x[block] - A[block, before] @ x[before])
             for block in reversed(self._blocks):
+                check_cancelled()
                 before = slice(0, block.start)
                 x[block] = A[block, block].T @ x[block]
                 x[before] -= A[block, before].T @ x[block]

@@ -5,13 +5,14 @@ approximation K ≈ BBᵀ from some of the rows, the landmarks, plus the diagona
 """
 
 from collections.abc import Callable
+from itertools import count
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from dualform.gram.matrix import Gram
 from dualform.kernels.base import TILE
-from dualform.kernels.tables import Floats
+from dualform.kernels.tables import Floats, Indices
 from dualform.resources import Resources, Workers, check_cancelled, spans
 from dualform.solvers.ridge import factorise
 
@@ -21,6 +22,39 @@ _LANDMARKS, _LANDMARK_BYTES = 1000, 2**29
 _TASKS = 8  # Fixed, so that the order of the sums does not depend on the threads.
 _JITTER = 1e-6  # Keeps the landmarks' own matrix positive definite.
 _TINY = np.finfo(np.float64).tiny
+
+
+def conjugate_gradients(
+    apply: Callable[[Floats, Indices], Floats],
+    precondition: Callable[[Floats, Indices], Floats],
+    wanted: Floats,
+    are_open: Callable[[Floats, Indices, int], np.ndarray],
+) -> tuple[Floats, Floats]:
+    """Solve Aₖxₖ = wanted[k] for all k in lock-step. Return each x, and wanted less A·x.
+
+    Arrays are [system, row]. Each function takes some systems' vectors and those systems' numbers.
+    `are_open` takes their residuals, and also the steps so far, and says which of them go on.
+    """
+    solution, residual = np.zeros_like(wanted), wanted.copy()
+    systems, direction, previous = (
+        np.arange(len(wanted)),
+        np.zeros_like(wanted),
+        np.ones(len(wanted)),
+    )
+    for steps in count():
+        check_cancelled()
+        is_open = are_open(residual[systems], systems, steps)
+        if not is_open.any():
+            break
+        own = residual[systems := systems[is_open]]
+        preconditioned = precondition(own, systems)
+        size = np.vecdot(own, preconditioned) + _TINY
+        direction = preconditioned + (size / previous[is_open])[:, None] * direction[is_open]
+        change = apply(direction, systems)
+        step, previous = (size / (np.vecdot(direction, change) + _TINY))[:, None], size
+        solution[systems] += step * direction
+        residual[systems] = own - step * change
+    return solution, residual
 
 
 def leave_folds_out(

@@ -1,34 +1,40 @@
-"""Two of SciPy's LAPACK routines, called so that threads can run them side by side.
+"""SciPy's BLAS and LAPACK, called so that threads can run them side by side.
 
-SciPy's own wrappers hold the GIL. Both routines overwrite a symmetric, contiguous float64 matrix.
+SciPy's own wrappers hold the GIL, and copy a block of a larger matrix. Fortran reads a contiguous
+array as its transpose, so its lower triangle is the upper one here.
 """
 
 import ctypes
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 
+from dualform.compiled import cython_address
 from dualform.kernels.tables import Floats
 
 
 def factor_in_place(matrix: Floats) -> bool:
     """Put Cholesky's L in the upper triangle, as Lᵀ. False if it is not positive definite."""
-    return _call("dpotrf", matrix) == 0
+    require_square(matrix)
+    call("lapack", "dpotrf", b"L", len(matrix), matrix, len(matrix), status := np.zeros(1, np.intc))
+    return bool(status[0] == 0)
 
 
-def tridiagonalise(matrix: Floats) -> tuple[Floats, Floats, Floats]:
-    """T's diagonal, the cells beside it, and the scalars of the reflectors left in `matrix.T`."""
-    (diagonal, beside, tau), room = np.empty((3, len(matrix))), np.empty(64 * len(matrix))
-    _call("dsytrd", matrix, diagonal, beside, tau, room, np.array(len(room), np.intc))
-    return diagonal, beside[:-1], tau[:-1]
+def require_square(matrix: Floats) -> None:
+    if not (
+        matrix.flags.carray and matrix.dtype == np.float64 and matrix.shape[0] == matrix.shape[1]
+    ):
+        raise TypeError("LAPACK was given a matrix that is not square, contiguous and float64.")
 
 
-def _call(name: str, matrix: Floats, *more: Any) -> int:
-    assert matrix.flags.c_contiguous
-    size, status = np.array(len(matrix), np.intc), np.array(0, np.intc)
-    arguments = np.array(b"L"), size, matrix, size, *more, status
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
-    routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(address)
-    routine(*(each.ctypes.data for each in arguments))
-    return int(status)
+def call(library: str, name: str, *arguments: Any) -> None:
+    """Every argument goes by reference. An array stands for the address of its first cell."""
+    arrays = [np.asarray(each, np.intc if isinstance(each, int) else None) for each in arguments]
+    _routine(library, name, len(arrays))(*(each.ctypes.data for each in arrays))
+
+
+@cache
+def _routine(library: str, name: str, n_arguments: int) -> Any:
+    address = cython_address(f"scipy.linalg.cython_{library}", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)

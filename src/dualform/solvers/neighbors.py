@@ -145,17 +145,24 @@ class Nearest:
     def vote(
         self,
         candidate: NeighborsCandidate,
-        labels: Indices,
+        labels: Any,
         n_classes: int,
         own: Callable[[], Floats],
     ) -> Floats:
-        """Each class's share [query, class]. `own` gives k(query, query), if weights need it."""
+        """Each class's share [query, class], or with no classes the mean of the targets.
+
+        `own` gives k(query, query), if weights need it.
+        """
         require_finite(self.keys, "distances")
         voters = labels[self.positions[:, : candidate.n_neighbors]]
-        weights = np.ones(voters.shape)
+        weights = np.ones(voters.shape[:2])
         if candidate.weights != "uniform" and len(voters):
             squares = np.maximum(self.keys[:, : candidate.n_neighbors] + own()[:, None], 0.0)
             weights = _weights(candidate.weights, induced_distances(candidate.kernel, squares))
+        if not n_classes:
+            return np.asarray(
+                np.einsum("qk,qkt->qt", weights / weights.sum(1, keepdims=True), voters)
+            )
         queries = np.arange(len(voters))
         cells = (queries[:, None] * n_classes + voters).ravel()
         shares = np.bincount(cells, weights.ravel(), len(voters) * n_classes).reshape(-1, n_classes)

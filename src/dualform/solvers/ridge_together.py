@@ -7,7 +7,6 @@ preconditions them all. It changes how quickly they converge, and not to what.
 """
 
 from collections.abc import Sequence
-from itertools import count
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,6 +15,7 @@ from dualform.gram.matrix import Gram, HeldGram
 from dualform.kernels.tables import Floats, Indices
 from dualform.resources import Resources, check_cancelled, spans
 from dualform.solvers.batch import Problem
+from dualform.solvers.conjugate_gradient import conjugate_gradients
 from dualform.solvers.few_vectors import products, substitute
 from dualform.solvers.lapack import factor_in_place
 
@@ -107,27 +107,19 @@ class _Systems:
 
     def solve(self) -> Floats:
         """The true residuals have the last word: a system that fails them is NaN."""
-        everything = active = np.arange(len(self._roots))
-        solution, residual = np.zeros(self._wanted.shape), self._wanted.copy()
-        direction, previous = np.zeros(residual.shape), np.ones(len(active))
-        for steps in count():
-            check_cancelled()
-            norms = np.linalg.norm(residual, axis=1)
-            is_open = norms > self._goals[active]
-            if steps and steps % _STEPS_PER_REVIEW == 0:
-                is_open[is_open] = self._are_worth_going_on(active[is_open], norms[is_open], steps)
-            active, residual = active[is_open], residual[is_open]
-            if len(active) == 0:
-                break
-            preconditioned = self._precondition(residual, active)
-            size = np.vecdot(residual, preconditioned)
-            direction = preconditioned + (size / previous[is_open])[:, None] * direction[is_open]
-            change = self._apply(direction, active)
-            step, previous = (size / np.vecdot(direction, change))[:, None], size
-            solution[active] += step * direction
-            residual -= step * change
+        solution, _ = conjugate_gradients(
+            self._apply, self._precondition, self._wanted, self._are_open
+        )
+        everything = np.arange(len(solution))
         errors = np.linalg.norm(self._wanted - self._apply(solution, everything), axis=1)
         return np.where((errors <= 10 * self._goals)[:, None], self._roots * solution, np.nan)
+
+    def _are_open(self, residuals: Floats, systems: Indices, steps: int) -> np.ndarray:
+        norms = np.linalg.norm(residuals, axis=1)
+        is_open = norms > self._goals[systems]
+        if steps and steps % _STEPS_PER_REVIEW == 0:
+            is_open[is_open] = self._are_worth_going_on(systems[is_open], norms[is_open], steps)
+        return np.asarray(is_open)
 
     def _are_worth_going_on(self, systems: Indices, norms: Floats, steps: int) -> np.ndarray:
         """Keep as many of the quickest as costs least, if each goes on at its rate so far."""
