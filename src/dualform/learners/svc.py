@@ -151,22 +151,24 @@ class SupportVectorClassifier(SupportVectorLearner, ExpansionClassifier):
         more = {"n_support": n_support, "class_weight": factors}
         return super()._new_state(model, kernel, targets, table, **more)
 
-    def _adopt(self, solution: Solution, kernel: Any, targets: Targets, table: Table) -> Self:
-        sigmoids = (
-            self._sigmoids(kernel, targets, table) if hasattr(self, "predict_proba") else None
-        )
+    def _adopt(
+        self, solution: Solution, kernel: Any, targets: Targets, table: Table, sigmoids: Any = None
+    ) -> Self:
+        if sigmoids is None and hasattr(self, "predict_proba"):
+            (sigmoids,) = self._sigmoids(kernel, targets, table, [self])
         super()._adopt(solution, kernel, targets, table)
         if sigmoids is not None:
             self._state = replace(self._state, sigmoids=sigmoids)
         return self
 
-    def _sigmoids(self, kernel: Any, targets: Targets, table: Table) -> Floats:
+    def _sigmoids(self, kernel: Any, targets: Targets, table: Table, team: Any) -> list[Floats]:
+        """For each learner of a team, which differ from this one in C alone."""
         rows, seed = np.arange(len(targets.values)), self.random_state
         generator = np.random.default_rng(0) if seed is None else check_random_state(seed)
         return fit_sigmoids(
             self._training_gram(kernel, table),
             self._problem(rows, targets, rows[:0]),
-            self._candidate_with(kernel),
+            [learner._candidate_with(kernel) for learner in team],
             np.ones(len(rows)) if targets.weights is None else targets.weights,
             generator.permutation(len(rows)),
             self._resources(),

@@ -107,8 +107,10 @@ class _Job:
         params = [{k.removeprefix(setting.prefix): v for k, v in p.items()} for p in setting.params]
         teams = teams_of("search", params, setting.learners)
         # Whether a learner has probabilities can decide which answers a scorer takes.
-        by_kind = {hasattr(each, "predict_proba"): each for each in setting.learners}
-        self._quick = {kind: scoring.quick(each, inputs.targets) for kind, each in by_kind.items()}
+        kinds = {team: hasattr(team.estimators[0], "predict_proba") for team in teams}
+        examples = {kind: team.estimators[0] for team, kind in kinds.items()}
+        quick = {kind: scoring.quick(each, inputs.targets) for kind, each in examples.items()}
+        self._quick = {team: quick[kind] for team, kind in kinds.items()}
         folds = [Fold(inputs, number) for number in range(len(inputs.data.splits))]
         shared = View(inputs.whole_table, len(inputs.targets.values), folds=len(folds))
         self._left: dict[Fit, tuple[Fold, Judge]] = {}
@@ -133,10 +135,8 @@ class _Job:
         (fold, judge), team, positions = self._left[fit], fit.team, self._setting.positions
         seconds = (result.seconds + result.shared_seconds) / len(team.positions)
         seconds += fold.seconds / len(positions)
-        members = zip(team.positions, team.estimators, result.solutions, strict=True)
-        for own, learner, solution in members:
-            quick = self._quick[hasattr(learner, "predict_proba")]
-            judge.add(positions[own], learner, quick, solution, seconds)
+        candidates = [positions[own] for own in team.positions]
+        judge.add(candidates, team.estimators, result.solutions, self._quick[team], seconds)
         self._strike(fit)
 
     def _strike(self, fit: Fit) -> None:

@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Inputs:
 
     def whole_table(self) -> tuple[Table, Indices]:
         """The view of every fold, if there is no earlier step."""
-        order = _by_class(self.targets)
+        order = _by_class(self.targets, np.arange(len(self.targets.values)))
         table = copy(self.learner)._table(self.data.X, reset=True)
         return table[order], np.tile(np.argsort(order), 2)
 
@@ -89,10 +90,10 @@ class Fold:
 
     def is_ordinary(self) -> bool:
         """Whether it has rows to score, no training row twice, and enough rows with weight."""
-        own = self._inputs.targets.take(self.training)
-        weighted = own.values if own.weights is None else own.values[own.weights > 0]
+        own, rows = self._inputs.targets, self.training
+        weighted = own.values[rows if own.weights is None else rows[own.weights[rows] > 0]]
         is_set = np.bincount(self.training).max(initial=0) == 1
-        is_enough = len(weighted) and (own.classes is None or np.ptp(weighted) > 0)
+        is_enough = len(weighted) and (own.classes is None or (weighted != weighted[0]).any())
         return bool(len(self.held_out) and is_set and is_enough)
 
     def prepare(self) -> tuple[Table, Indices]:
@@ -103,14 +104,14 @@ class Fold:
         training = reader._table(self._tables["fitted"], reset=True)
         held_out = reader._table(self.transformed("test"), reset=False)
         self.seconds = time.perf_counter() - started
-        order = _by_class(inputs.targets.take(self.training))
+        order = _by_class(inputs.targets, self.training)
         rows = np.concatenate([self.training[order], self.queries])
         places = np.zeros(2 * len(inputs.targets.values), np.intp)
         places[rows] = np.arange(len(rows))
         if sparse.issparse(training) or sparse.issparse(held_out):
             parts = map(sparse.csr_array, (training[order], held_out))
             return sparse.vstack(list(parts), "csr"), places
-        return np.vstack([training[order], held_out]), places
+        return np.concatenate([training[order], held_out]), places
 
     def transformed(self, part: str) -> Any:
         """The "train" or "test" rows, as the earlier steps would pass them on for prediction."""
@@ -122,13 +123,17 @@ class Fold:
                 self._tables[part] = X
         return self._tables[part]
 
-    def fitted(self, learner: Any, solution: Solution) -> Any:
-        """A copy of the learner, as if it had been fitted on this fold."""
-        model, targets = copy(learner), self._inputs.targets.take(self.training)
+    def fitted(self, team: Sequence[Any], solutions: Sequence[Solution]) -> Iterator[Any]:
+        """A copy of each learner, as if it had been fitted on this fold."""
+        targets, sigmoids = self._inputs.targets.take(self.training), list[Any]()
         X = self._tables["fitted"] if "fitted" in self._tables else self.transformed("train")
-        table = model._table(X, reset=True)
-        kernel = model._candidate(lambda: weighted_rows(table, targets.weights)).kernel
-        return model._adopt(solution, kernel, targets, table)
+        for number, (learner, solution) in enumerate(zip(team, solutions, strict=True)):
+            model = deepcopy(learner) if _has_sigmoids(learner) else copy(learner)
+            table = model._table(X, reset=True)
+            kernel = model._candidate(partial(weighted_rows, table, targets.weights)).kernel
+            if _has_sigmoids(learner):  # Their inner folds go through all values of C at once.
+                sigmoids = sigmoids or model._sigmoids(kernel, targets, table, team)
+            yield model._adopt(solution, kernel, targets, table, *sigmoids[number : number + 1])
 
     def with_earlier_steps(self, model: Any) -> Any:
         if (pipeline := self._inputs.setting.pipeline) is None:
@@ -154,8 +159,12 @@ class Fold:
             self._steps = head.steps[:-1]
 
 
-def _by_class(targets: Targets) -> Indices:
-    """An order of the rows in which a class's kernel values adjoin."""
+def _has_sigmoids(learner: Any) -> bool:
+    return hasattr(learner, "_sigmoids") and hasattr(learner, "predict_proba")
+
+
+def _by_class(targets: Targets, rows: Indices) -> Indices:
+    """An order of these rows in which a class's kernel values adjoin."""
     if targets.classes is None:
-        return np.arange(len(targets.values))
-    return np.argsort(targets.values, kind="stable")
+        return np.arange(len(rows))
+    return targets.values[rows].argsort(kind="stable")

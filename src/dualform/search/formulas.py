@@ -139,7 +139,7 @@ def explained_variance(truth: Floats, predicted: Floats, weights: Floats) -> Flo
     return np.mean(1 - _variance(predicted - truth, weights) / _variance(truth, weights), axis=1)
 
 
-def _counts(truth: Indices, predicted: Indices, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _counts(truth: Indices, predicted: Indices, weights: Floats) -> tuple[Any, Any, Any]:
     """The weight of each class [class], and of its predictions and hits [candidate, class]."""
     candidates, classes = len(predicted), 1 + max(1, truth.max(), predicted.max())
     cells = (predicted + classes * np.arange(candidates)[:, None]).ravel()
@@ -166,7 +166,7 @@ def _running_sums(values: Floats) -> Floats:
     return np.hstack([np.zeros((len(values), 1)), values.cumsum(axis=1)])
 
 
-def _mean(values: Any, weights: Floats) -> Floats:
+def _mean(values: Any, weights: Any) -> Floats:
     return (values * weights).sum(axis=-1) / weights.sum()
 
 

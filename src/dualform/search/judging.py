@@ -2,9 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,33 +44,48 @@ class Judge:
             self._classes = np.flatnonzero(np.bincount(targets.values[fold.training]))
 
     def add(
-        self, candidate: int, learner: Any, quick: Scorers, solution: Solution, fit_time: float
+        self,
+        candidates: list[int],
+        team: Sequence[Any],
+        solutions: Sequence[Solution],
+        quick: Scorers,
+        fit_time: float,
     ) -> None:
+        """Take the solutions of learners that trained together, each in `fit_time` seconds."""
         started, scoring = time.perf_counter(), self._scoring
-        outcome: Outcome = {"fit_error": None, "fit_time": fit_time}
-
-        @cache
-        def model() -> Any:
-            if getattr(learner, "probability", 0) and not scoring.may_need_probabilities(learner):
-                return self._fold.fitted(copy(learner).set_params(probability=False), solution)
-            return self._fold.fitted(learner, solution)
-
-        if learner._algorithm.description.unconverged and solution.counts.get("converged") == 0:
-            model()  # It warns.
-        if scoring.keeps_models:
-            outcome["estimator"] = self._fold.with_earlier_steps(model())
-        if not (quick and all(map(self._is_defined, quick.values()))):
-            outcome |= {f"{p}_scores": self._ask_scorer(model(), solution, p) for p in self._parts}
-            self._record(candidate, outcome | {"score_time": time.perf_counter() - started})
-            return
+        quick = quick if all(map(self._is_defined, quick.values())) else {}
         asked = {(part, each.method) for part in self._parts for each in quick.values()}
-        answers = {own: self._answers(model, solution, *own) for own in asked}
-        outcome["score_time"] = time.perf_counter() - started
-        with self._lock:
-            self._waiting.append((candidate, outcome, answers, quick))
-            is_full = len(self._waiting) * sum(a.size for a in answers.values()) > _CELLS_WAITING
-        if is_full:
-            self.score_waiting()
+        models = self._models(team, solutions, quick)
+        for candidate, solution, model in zip(candidates, solutions, models, strict=True):
+            outcome: Outcome = {"fit_error": None, "fit_time": fit_time}
+            if scoring.keeps_models:
+                outcome["estimator"] = self._fold.with_earlier_steps(model)
+            for part in () if quick else self._parts:
+                outcome[f"{part}_scores"] = self._ask_scorer(model, solution, part)
+            answers = {own: self._answers(model, solution, *own) for own in asked}
+            outcome["score_time"], started = time.perf_counter() - started, time.perf_counter()
+            if not quick:
+                self._record(candidate, outcome)
+                continue
+            with self._lock:
+                self._waiting.append((candidate, outcome, answers, quick))
+            if len(self._waiting) * sum(own.size for own in answers.values()) > _CELLS_WAITING:
+                self.score_waiting()
+
+    def _models(
+        self, team: Sequence[Any], solutions: Sequence[Solution], quick: Scorers
+    ) -> Iterable[Any]:
+        """None for each if the solutions say enough, since a model costs as much as a small fit."""
+        scoring, first = self._scoring, team[0]
+        is_enough = quick and not (scoring.keeps_models or scoring.of_training_rows)
+        must_warn = first._algorithm.description.unconverged and any(
+            own.counts.get("converged") == 0 for own in solutions
+        )
+        if is_enough and not must_warn and all(s.method != "predict_proba" for s in quick.values()):
+            return [None] * len(team)
+        if getattr(first, "probability", False) and not scoring.may_need_probabilities(first):
+            team = [copy(learner).set_params(probability=False) for learner in team]
+        return self._fold.fitted(team, solutions)
 
     def score_waiting(self) -> None:
         with self._lock:
@@ -116,14 +130,14 @@ class Judge:
             )
         return self._defined[scorer.method]
 
-    def _answers(self, model: Callable[[], Any], solution: Solution, part: str, method: str) -> Any:
+    def _answers(self, model: Any, solution: Solution, part: str, method: str) -> Any:
         """Classes [row], or else a column for each class or target."""
         if method == "predict_proba":
-            return self._knowing(model(), solution, part).predict_proba(
-                self._fold.transformed(part)
-            )
+            return self._knowing(model, solution, part).predict_proba(self._fold.transformed(part))
         if part == "train":
-            solution = Solution(model()._confidences_for(self._fold.transformed(part)), model)
+            solution = Solution(
+                model._confidences_for(self._fold.transformed(part)), solution.model
+            )
         if method == "decision_function":
             half = solution.confidences / 2
             return half - half[:, ::-1]

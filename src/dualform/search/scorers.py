@@ -59,8 +59,9 @@ class QuickScorer(NamedTuple):
         if rows.classes is None:
             needs_spread = self.formula in (formulas.r2, formulas.explained_variance)
             return bool(len(weighted) and (not needs_spread or np.ptp(weighted, axis=0).all()))
-        needed = len(np.unique(rows.values)) if self.method == "predict" else len(rows.classes)
-        return len(np.unique(weighted)) == needed
+        present = np.count_nonzero(np.bincount(rows.values))
+        needed = present if self.method == "predict" else len(rows.classes)
+        return np.count_nonzero(np.bincount(weighted)) == needed
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,8 @@ def _of_labels(metric: Any, options: dict[str, Any], classes: list[Any]) -> Form
     share: Any = _HIT_SHARES.get(metric)
     beta = options.pop("beta", None) if metric is metrics.fbeta_score else None
     if isinstance(beta, Real) and 0 <= float(beta) < 1e100:
-        share = beta**2 / (1 + beta**2), 1 / (1 + beta**2), 0
+        square = float(beta) ** 2
+        share = square / (1 + square), 1 / (1 + square), 0
     if share is None:
         return _OF_LABELS.get(metric)
     average, label = options.pop("average", "binary"), options.pop("pos_label", 1)
@@ -171,6 +173,7 @@ def _of_scores(
         return formulas.log_loss
     if len(classes) > 2:
         return None
+    formula: Formula
     if metric is metrics.average_precision_score:
         formula, label = formulas.average_precision, options.pop("pos_label", 1)
     elif metric is metrics.brier_score_loss and method == "predict_proba":

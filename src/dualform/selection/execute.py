@@ -15,7 +15,15 @@ from dualform.gram.store import GramStore, is_quicker_made, matrices_held, measu
 from dualform.kernels.tables import Indices, Rows, Table, as_table
 from dualform.learners.base import Targets, weighted_rows
 from dualform.learners.description import working_bytes
-from dualform.resources import Resources, Workers, budget_for, check_cancelled, format_size, spans
+from dualform.resources import (
+    Resources,
+    Workers,
+    budget_for,
+    check_cancelled,
+    format_size,
+    limited_to,
+    spans,
+)
 from dualform.selection.fits import Fit, Result, Team, View, refit
 from dualform.solvers.batch import Batch, Solution
 from dualform.text import counted
@@ -24,6 +32,8 @@ Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Deliver: TypeAlias = Callable[[Fit, Result], None]  # Any thread may call it.
 Task: TypeAlias = tuple[View, list[Fit]]
+_FEW_ROWS = 400
+_BRIEF_FIT = 0.003  # Seconds. Most of such a fit is Python, which threads only slow down.
 _ROWS_IN_BATCH = 2**23  # Over all its problems, whose lists of rows are held together.
 
 
@@ -46,6 +56,13 @@ class Executor:
             prepared.run(task[1], deliver)
 
         size, tasks = self._view_bytes(fits), list(views.items())
+        alone = Resources(Workers(1), self.resources.budget)
+        while len(views) > 1 and tasks and _is_small(*tasks[0]):
+            started, task = time.perf_counter(), tasks.pop(0)
+            with limited_to(1):
+                run_view(task, alone)
+            if time.perf_counter() - started > _BRIEF_FIT * len(task[1]):
+                break
         threads = self.resources.at_once(len(fits), size)
         if len(tasks) > 1 and (last := len(tasks) % threads):  # These would leave threads idle.
             tasks[-last:] = [own for task in tasks[-last:] for own in _cut(*task, threads // last)]
@@ -118,10 +135,14 @@ class _PreparedView:
         return not (algorithm.makes_rows and is_quicker_made(made, self.view.folds))
 
     def _candidates(self, fit: Fit) -> list[Any]:
-        @cache
+        made: list[Table] = []
+
         def training_table() -> Table:
-            rows = fit.fold.training
-            return weighted_rows(self._table[self._places[rows]], self._targets.take(rows).weights)
+            if not made:
+                rows, weights = fit.fold.training, self._targets.weights
+                table = self._table[self._places[rows]]
+                made.append(weighted_rows(table, None if weights is None else weights[rows]))
+            return made[0]
 
         with fit.team.named_in_errors():
             return [estimator._candidate(training_table) for estimator in fit.team.estimators]
@@ -130,6 +151,7 @@ class _PreparedView:
         self, gram: Gram, fits: Sequence[Fit], candidates: list[Any], spent: float, deliver: Deliver
     ) -> None:
         assert self._store is not None
+        check_cancelled()
         first, problems, classes = fits[0].team.estimators[0], [], []
         spare, n_classes = self._store.spare, self._targets.n_classes
         for fit in fits:
@@ -146,9 +168,8 @@ class _PreparedView:
 
         working = _working_bytes(fits[0].team, self.view.size, self._targets)
         left = spare.less(spare.at_once(len(fits)) * working)
-        # Inside `map`, BLAS has one thread, so that no sum depends on the number of threads.
-        batch = Batch(gram, problems, candidates, left, pass_on)
-        Workers(1).map(first._algorithm.solve, [batch])
+        with limited_to(1):  # BLAS has one thread, so that no sum depends on the number of threads.
+            first._algorithm.solve(Batch(gram, problems, candidates, left, pass_on))
 
     def _refit(self, fits: Sequence[Fit], deliver: Deliver) -> None:
         def run(fit: Fit, share: Resources) -> None:
@@ -178,6 +199,10 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def _is_small(view: View, fits: list[Fit]) -> bool:
+    return view.size < _FEW_ROWS and all(fit.team.algorithm for fit in fits)
 
 
 def _cut(view: View, fits: list[Fit], count: int) -> list[Task]:

@@ -4,6 +4,7 @@ Each machine gets a sigmoid, fitted to scores from five inner folds (Platt, 1999
 probabilities are then coupled by the second method of Wu, Lin and Weng (2004).
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,13 +28,14 @@ _NEWTON_STEPS, _HALVINGS, _SETTLED = 100, 30, 1e-7
 def fit_sigmoids(
     gram: Gram,
     problem: Problem,
-    candidate: Any,
+    candidates: Sequence[Any],
     counts: Floats,
     shuffled: Indices,
     resources: Resources,
-) -> Floats:
-    """[slope or offset, machine]: a machine's first side has the chance expit(slope·f + offset).
+) -> list[Floats]:
+    """[slope or offset, machine], for each of some candidates that differ in C alone.
 
+    A machine's first side has the chance expit(slope·f + offset).
     `counts` weigh the rows in the sigmoids' fit. The rows of each class are dealt to the folds in
     the order `shuffled`. The folds are one batch, and so share their kernel values.
     """
@@ -45,22 +47,27 @@ def fit_sigmoids(
     folds = [replace(problem, weights=weights.copy()) for _ in held_out]
     for fold, rows in zip(folds, held_out, strict=True):
         fold.weights[rows] = 0  # type: ignore[index]
-    solved: dict[int, Solution] = {}
-    solve(Batch(gram, folds, [candidate], resources, lambda k, s, *_: solved.update({k: s[0]})))
+    solved: dict[int, Sequence[Solution]] = {}
+    solve(Batch(gram, folds, candidates, resources, lambda k, s, *_: solved.update({k: s})))
     machines, signs = (
-        each[labels] for each in machine_table(candidate.multiclass, problem.n_classes)
+        each[labels] for each in machine_table(candidates[0].multiclass, problem.n_classes)
     )
-    scores = np.zeros(signs.shape)  # [row, slot]: only the machines that a row would train.
-    for number, rows in enumerate(held_out):
-        model = solved[number].model()
-        for part in spans(len(rows), max(16, _CELLS_AT_ONCE // len(model.intercept))):
-            own, support = rows[part], problem.rows[model.support]
-            sums = gram.combine(support, model.coef, problem.rows[own], resources.workers).T
-            scores[own] = np.take_along_axis(sums + model.intercept, machines[own], axis=1)
-    scores[scores < _NO_ROWS] = -1.0
     counts = np.broadcast_to((counts / counts[dealt].mean())[:, None], signs.shape)
     used = (signs != 0) & (weights > 0)[:, None]
-    return platt(scores[used], signs[used] > 0, counts[used], machines[used], len(model.intercept))
+
+    def sigmoids_of(candidate: int) -> Floats:
+        scores = np.zeros(signs.shape)  # [row, slot]: only the machines that a row would train.
+        for number, rows in enumerate(held_out):
+            model = solved[number][candidate].model()
+            for part in spans(len(rows), max(16, _CELLS_AT_ONCE // len(model.intercept))):
+                own, support = rows[part], problem.rows[model.support]
+                sums = gram.combine(support, model.coef, problem.rows[own], resources.workers).T
+                scores[own] = np.take_along_axis(sums + model.intercept, machines[own], axis=1)
+        scores[scores < _NO_ROWS] = -1.0
+        n_machines = len(model.intercept)
+        return platt(scores[used], signs[used] > 0, counts[used], machines[used], n_machines)
+
+    return [sigmoids_of(candidate) for candidate in range(len(candidates))]
 
 
 def platt(

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ def _solve_together(batch: Batch, positions: range) -> None:
     machines = Machines.joined([layout.machines for layout in layouts])
     duals = first.duals(batch, positions, machines, costs)
     seconds = (time.perf_counter() - started) / len(layouts)
-    ends = np.cumsum([0, *(len(layout.machines.pairs) for layout in layouts)])
+    ends = accumulate((len(layout.machines.pairs) for layout in layouts), initial=0)
     solved = [duals.of(slice(*edges)) for edges in pairwise(ends)]
 
     # Problems that are scored together share each read of a kernel row.
@@ -115,6 +115,11 @@ def _solutions(
     return found
 
 
+@lru_cache(maxsize=1)
+def _pairs_of(n_classes: int) -> Indices:
+    return np.column_stack(np.triu_indices(n_classes, 1))
+
+
 class _Layout:
     """The machines of one problem. Its variables are its rows of some weight, class by class."""
 
@@ -124,11 +129,11 @@ class _Layout:
         weights = np.ones(len(problem.rows)) if problem.weights is None else problem.weights
         labels = np.where(weights > 0, problem.targets, count)
         self._sizes = np.bincount(labels, minlength=count + 1)[:count]
-        parts = np.concatenate([[0], np.cumsum(self._sizes)])
-        self._ordered = np.argsort(labels, kind="stable")[: parts[-1]]
+        parts = np.array([0, *accumulate(self._sizes.tolist())])
+        self._ordered = labels.argsort(kind="stable")[: parts[-1]]
         variables = np.arange(parts[-1])
         if self._pairwise:
-            pairs = np.column_stack(np.nonzero(np.arange(count)[:, None] < np.arange(count)))
+            pairs = _pairs_of(count)
         elif count == 2:
             pairs = np.array([[1, 0]])
         else:  # After the classes comes the rest of each.
@@ -151,12 +156,13 @@ class _Layout:
         self, duals: Duals, scales: slice, stack: Expansion, n_support: Indices, sums: Sums
     ) -> Iterator[Solution]:
         shape = len(self.problem.queries), self.problem.n_classes, len(n_support)
+        steps, converged = duals.steps.sum(axis=1), duals.converged.all(axis=1).tolist()
         for k, confidences in enumerate(stack.stacked_confidences(sums, *shape)):
             scale = scales.start + k
             counts = {
                 "support": n_support[k],
-                "iterations": duals.steps[scale].sum(),
-                "converged": bool(duals.converged[scale].all()),
+                "iterations": steps[scale],
+                "converged": converged[scale],
             }
             alone = stack if len(n_support) == 1 else None
             yield Solution(confidences, partial(self._model, duals, scale, alone), counts)
@@ -176,7 +182,7 @@ class _Layout:
         counts = np.zeros((len(beta), len(self._ordered)), np.intp)
         _transpose(*layout, counts, np.empty(0, np.int32), np.empty(0), False)
         totals = counts.sum(axis=0)
-        ends, is_used = np.cumsum(totals), totals > 0
+        ends, is_used = totals.cumsum(), totals > 0
         indptr = np.concatenate([[0], ends[is_used]])
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
         _transpose(*layout, (ends - totals)[None], indices, data, True)
