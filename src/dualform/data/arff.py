@@ -8,14 +8,19 @@ import numpy as np
 
 from dualform.data.cells import Matrix
 from dualform.data.limits import check_shape
-from dualform.data.table import Table, clean
+from dualform.data.schema import ColumnType
+from dualform.data.spelling import clean
+from dualform.data.table import Table
 from dualform.data.text_file import Piece
+from dualform.data.typed import Kind
 from dualform.errors import InputError
-from dualform.text import quoted
+from dualform.text import counted, quoted
 
 _START = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.I)
 _ATTRIBUTE = re.compile(r"""@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
 _COMMENTED = re.compile(r"""^((?:[^%'"]|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")*+)%.*""")
+_VALUE = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|[^\s,]+""")
+_WEIGHT = re.compile(r"(?<=[\s,}])\{ *[0-9.eE+-]+ *\}$")
 # The parser would cut the decimals off an "integer", which Weka keeps, and it knows no dates.
 _TYPES = {"int": "numeric", "rea": "numeric", "num": "numeric", "dat": "string"}
 _CAUSES = {
@@ -38,10 +43,24 @@ def read_arff(pieces: Iterable[Piece], name: str) -> Table:
     first_lines, texts = zip(*pieces, strict=True)
     text, line, content = "".join(texts), 0, ""
 
+    formats: dict[int, str] = {}  # Each attribute's type, as it is written.
+    weighted = 0
+
     def source() -> Iterator[str]:
-        nonlocal line, content
+        """The lines as Weka allows them, in the narrower form that the parser takes."""
+        nonlocal line, content, weighted
         for line, content in enumerate(text.rstrip().split("\n"), first_lines[0]):  # noqa: B007
-            yield _plain(content)
+            plain = (_COMMENTED.sub(r"\1", content) if "%" in content else content).strip()
+            if attribute := _ATTRIBUTE.match(plain):
+                written = formats[len(formats)] = attribute[2]
+                yield f"@attribute {attribute[1]} {_TYPES.get(written[:3].lower(), written)}"
+            elif plain.startswith("@"):
+                yield "@relation table" if is_arff(plain) else plain
+            else:
+                plain, has_weight = _WEIGHT.subn("", plain) if plain[-1:] == "}" else (plain, 0)
+                plain, weighted = plain.rstrip(", \t"), weighted + has_weight
+                values = _VALUE.findall(plain) if plain[:1] != "{" else ()
+                yield ",".join(values) if len(values) == len(formats) else plain
 
     is_sparse = re.search(r"^\s*@data\b.*\n(\s*%.*\n)*+\s*\{", text, re.I | re.M) is not None
     lines, starts, columns, values = [], [0], array("i"), array("d")
@@ -66,12 +85,18 @@ def read_arff(pieces: Iterable[Piece], name: str) -> Table:
     declared = {j: kind for j, kind in enumerate(types) if isinstance(kind, list)} | codes
     categories = {j: tuple(text or "" for text in texts) for j, texts in declared.items()}
     cells = Matrix(X if is_sparse else X.toarray(), categories)
-    return Table(name, cells, tuple(map(clean, names)), np.array(lines), text_columns=(*declared,))
-
-
-def _plain(line: str) -> str:
-    """A line as Weka allows it, in the narrower form that the parser takes."""
-    line = (_COMMENTED.sub(r"\1", line) if "%" in line else line).strip()
-    if attribute := _ATTRIBUTE.match(line):
-        return f"@attribute {attribute[1]} {_TYPES.get(attribute[2][:3].lower(), attribute[2])}"
-    return "@relation table" if is_arff(line) else line
+    kinds = {j: ColumnType(Kind.CATEGORY) for j in declared.keys() - codes.keys()}
+    for j, written in formats.items():
+        if written[:4].lower() == "date":
+            order = re.match(r"""date\s+['"]?([dM])""", written[:4].lower() + written[4:])
+            kinds[j] = ColumnType(Kind.DATE, day_first=order[1] == "d" if order else None)
+    notes = [f"{counted(weighted, 'row')} of {name} have a weight, which is not used."]
+    return Table(
+        name,
+        cells,
+        tuple(map(clean, names)),
+        np.array(lines),
+        tuple(notes * bool(weighted)),
+        declared=kinds,
+        strings=frozenset(codes),
+    )

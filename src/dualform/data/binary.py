@@ -1,6 +1,7 @@
 """Parquet and npz files."""
 
 import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -12,29 +13,39 @@ import pyarrow as pa
 from dualform.data.arrays import arrow_table, memory_table
 from dualform.data.limits import check_memory, check_shape
 from dualform.data.reading import Known, Reading
-from dualform.data.table import Column, Table, clean, label_text, name_key
+from dualform.data.spelling import clean, label_text, name_key
+from dualform.data.table import Column, Table
 from dualform.data.text_file import UNPACKING_ERRORS
 from dualform.errors import InputError
 from dualform.resources import Workers
 from dualform.text import listed, option, quoted
 
 _LABEL_ARRAYS = ("y", "label", "labels", "target", "class")
+_CHUNK_CELLS = 2**20
 
 
-def read_parquet(path: Path, reading: Reading, known: Known) -> Table:
+def read_parquet(path: Path, reading: Reading, known: Known, in_chunks: bool) -> Iterator[Table]:
     """A saved data frame's index is no column, unless a setting or the training data names it."""
     from pyarrow import parquet
 
+    wanted = known.names | set(map(name_key, reading.named()))
     with path.open("rb") as stream:
         try:
-            file = parquet.ParquetFile(stream)
-            shape = file.metadata.num_rows, file.metadata.num_columns
-            check_shape(path.name, *shape)
-            check_memory(path.name, 16 * prod(shape))
+            file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+            height, width = file.metadata.num_rows, file.metadata.num_columns
+            step = max(_CHUNK_CELLS // max(width, 1), 100)
+            if in_chunks and height > step:
+                start = 0
+                for batch in file.iter_batches(step, use_threads=False):
+                    table = arrow_table(pa.table(batch), path.name, wanted, start)
+                    yield replace(table, source_rows=np.arange(start, start := start + len(batch)))
+                return
+            check_shape(path.name, height, width)
+            check_memory(path.name, 16 * height * width)
             content = file.read(use_threads=Workers().count >= pa.cpu_count())
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{path.name} is damaged or is not Parquet: {error}") from None
-    return arrow_table(content, path.name, known.names | set(map(name_key, reading.named())))
+    yield arrow_table(content, path.name, wanted)
 
 
 def read_npz(path: Path, label: Column | None, group: Column | None) -> Table:

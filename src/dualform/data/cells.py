@@ -3,22 +3,102 @@
 Both give columns as `texts`, or as float64 `numbers` with NaN in every cell that holds no number.
 """
 
+import unicodedata
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from dualform.data import numerals
 from dualform.data.limits import dense
-from dualform.data.numerals import end_to_end, take, to_numbers
-from dualform.data.table import Texts
+from dualform.data.numerals import all_bytes, arrow_texts, end_to_end, take, to_numbers, view
+from dualform.data.spelling import PADDING, clean, label_text
+from dualform.lazy import cached_property
 from dualform.resources import Workers
 
 _TILE_COLUMNS = 8  # At least these are converted together: a row of them fills a cache line.
 _TILE_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A column as text: row i holds `array[codes[i]]`, and `array` has each text once.
+
+    The texts stay in Arrow, since a column of ids or amounts has about as many as it has rows.
+    """
+
+    array: Any
+    codes: NDArray[Any]
+    decimal: str | None = None
+
+    @classmethod
+    def of(cls, texts: Iterable[str], codes: Any = slice(None)) -> Self:
+        encoded = arrow_texts(map(clean, texts)).dictionary_encode()
+        return cls(encoded.dictionary, view(encoded.indices)[codes])
+
+    @classmethod
+    def of_values(cls, values: NDArray[Any]) -> Self:
+        if values.dtype == object:
+            return cls.of(map(label_text, values))
+        distinct, codes = np.unique(values, return_inverse=True)
+        return cls.of(map(label_text, distinct), codes)
+
+    @classmethod
+    def of_arrow(cls, texts: Any, decimal: str | None = None) -> Self:
+        encoded = texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
+        distinct, codes = encoded.dictionary, view(encoded.indices)
+        if not unicodedata.is_normalized("NFC", all_bytes(distinct).decode()):
+            return replace(cls.of(distinct.to_pylist(), codes), decimal=decimal)
+        if (trimmed := pc.utf8_trim(distinct, PADDING)).equals(distinct):
+            return cls(distinct, codes, decimal)
+        encoded = trimmed.dictionary_encode()
+        return cls(encoded.dictionary, view(encoded.indices)[codes], decimal)
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return self.array.to_pylist()
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        """Each distinct text's number, or NaN."""
+        return to_numbers(self.array, self.decimal or ".")
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes, minlength=len(self.array))
+
+    @cached_property
+    def missing(self) -> NDArray[np.bool_]:
+        """Which distinct texts are a gap among numbers or dates."""
+        return self.matching(numerals.MISSING)
+
+    @cached_property
+    def blank(self) -> NDArray[np.bool_]:
+        """Which distinct texts are a gap even among words."""
+        return self.matching(numerals.BLANK)
+
+    def matching(self, pattern: str) -> NDArray[np.bool_]:
+        return view(pc.match_substring_regex(self.array, pattern))
+
+    def sample(self, most: int = 300) -> list[str]:
+        """Some distinct texts from all over the column, without the gaps."""
+        filled = np.flatnonzero(~self.missing)
+        return take(self.array, filled[:: len(filled) // most + 1]).to_pylist()
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return replace(self, array=take(self.array, used), codes=codes)
+
+    def first_row(self, wanted: Sequence[bool] | NDArray[np.bool_]) -> tuple[int, str]:
+        """The first row that holds one of the wanted texts, and its text."""
+        row = int(np.argmax(np.asarray(wanted)[self.codes]))
+        return row, self.array[int(self.codes[row])].as_py()
 
 
 @dataclass(frozen=True)
@@ -27,19 +107,26 @@ class Matrix:
 
     values: Any
     categories: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    decimal = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.values.shape
 
-    def numbers(self, columns: NDArray[np.intp]) -> Any:
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def holds_text(self, column: int) -> bool:
+        return column in self.categories
+
+    def numbers(self, columns: NDArray[np.intp], skipped: Collection[int] = ()) -> Any:
         everything = np.array_equal(columns, np.arange(self.shape[1]))
         X = self.values if everything else self.values[:, columns]
         if coded := np.flatnonzero(np.isin(columns, list(self.categories))).tolist():
             X = dense(X, "the table")
             for feature in coded:
                 texts = self.texts(columns[feature])
-                X[:, feature] = texts.values()[texts.codes]
+                X[:, feature] = texts.values[texts.codes]
         return np.ascontiguousarray(X, np.float64) if isinstance(X, np.ndarray) else X
 
     def texts(self, column: int, rows: NDArray[np.intp] | None = None) -> Texts:
@@ -54,28 +141,40 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Columns:
-    """Each column is a NumPy array of numbers, or a chunked Arrow array of text."""
+    """Each column is a NumPy array of numbers, or a chunked Arrow array, mostly of text.
+
+    `decimal` is the mark that the numbers in a text file have, if any of them has one.
+    """
 
     columns: Sequence[Any]
     height: int
-    decimal: str = "."
+    decimal: str | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, len(self.columns)
 
-    def numbers(self, columns: NDArray[np.intp]) -> NDArray[np.float64]:
-        out = np.empty((self.height, len(columns)))
-        step = max(_TILE_COLUMNS, _TILE_CELLS // self.height)
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        taken = [c[rows] if isinstance(c, np.ndarray) else take(c, rows) for c in self.columns]
+        return replace(self, columns=taken, height=len(rows))
+
+    def holds_text(self, column: int) -> bool:
+        return not isinstance(self.columns[column], np.ndarray)
+
+    def numbers(self, columns: NDArray[np.intp], skipped: Collection[int] = ()) -> Any:
+        """The `skipped` columns are not looked at, and are all NaN."""
+        out, gaps = np.empty((self.height, len(columns))), np.full(self.height, np.nan)
+        step, decimal = max(_TILE_COLUMNS, _TILE_CELLS // self.height), self.decimal or "."
 
         def convert(start: int) -> None:
-            tile = [self.columns[j] for j in columns[start : start + step]]
+            wanted = columns[start : start + step].tolist()
+            tile = [gaps if j in skipped else self.columns[j] for j in wanted]
             if step > _TILE_COLUMNS and not any(isinstance(c, np.ndarray) for c in tile):
                 # Arrow's cost for each call would outweigh columns as short as these.
-                values = to_numbers(end_to_end(tile), self.decimal).reshape(-1, self.height)
+                values = to_numbers(end_to_end(tile), decimal).reshape(-1, self.height)
             else:
                 values = np.array(
-                    [c if isinstance(c, np.ndarray) else to_numbers(c, self.decimal) for c in tile]
+                    [c if isinstance(c, np.ndarray) else to_numbers(c, decimal) for c in tile]
                 )
             out[:, start : start + step] = values.T
 
@@ -86,12 +185,16 @@ class Columns:
         cells = self.columns[column]
         if isinstance(cells, np.ndarray):
             return Texts.of_values(cells if rows is None else cells[rows])
-        return Texts.of_arrow(cells if rows is None else take(cells, rows), self.decimal)
+        cells = cells if rows is None else take(cells, rows)
+        if cells.type != pa.string():
+            return Texts.of(map(label_text, cells.to_pylist()))
+        return Texts.of_arrow(cells, self.decimal)
 
 
 def in_threads(task: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """Like `map`, a few items ahead. `Workers.map` would first gather them all."""
-    if (threads := min(4, Workers().count)) == 1:
+    is_single = isinstance(items, Collection) and len(items) < 2
+    if is_single or (threads := min(4, Workers().count)) == 1:
         yield from map(task, items)
         return
     running: deque[Future[Any]] = deque()

@@ -1,6 +1,6 @@
 """Delimited text. Arrow parses it, and Python's `csv` takes the pieces that Arrow cannot.
 
-Those are pieces with blank or ragged rows, padded quotes or cells of several lines.
+Those are pieces with ragged rows, padded quotes or cells of several lines.
 """
 
 import csv
@@ -16,10 +16,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
+from dualform.data.amounts import find_decimal
 from dualform.data.cells import Columns, in_threads
 from dualform.data.header import Head, Row, find_head, usual_width
-from dualform.data.limits import check_memory, check_shape
-from dualform.data.numerals import PATTERNS, all_bytes, arrow_texts, end_to_end, is_number, view
+from dualform.data.limits import MAX_CELL, check_memory, check_shape
+from dualform.data.numerals import arrow_texts, is_number, view
 from dualform.data.reading import Known, Reading
 from dualform.data.table import Table
 from dualform.data.text_file import Piece, pieces
@@ -30,11 +31,18 @@ Block = tuple[Any, NDArray[np.intp]]  # An Arrow table of text, and each row's l
 _SEPARATORS = "\t;|, "  # In order of preference. A space stands for any run of white space.
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _HINT = re.compile(r'[" ]*sep=(.)[" ]*\n', re.I)  # Excel's own way to name the separator.
-_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
+_TOTALS = re.compile(r"(grand |sub)?totals?|sum|summe|average|mean|gesamt", re.I)
+# These may start a row of data too, so they mark a footer only below a blank row.
+_SUMMARIES = re.compile(
+    rf"({_TOTALS.pattern}|avg|median|count|min(imum)?|max(imum)?|std|source|notes?)\b.*", re.I
+)
+_FOOTER_ROWS = 12
 _PIECE = 3 * 2**20  # Characters. Arrow pays for each column of a piece, so wide tables get more.
 
 
-def read_delimited(start: str, file: IO[str], name: str, reading: Reading, known: Known) -> Table:
+def read_delimited(
+    start: str, file: IO[str], name: str, reading: Reading, known: Known, in_chunks: bool
+) -> Iterator[Table]:
     """`start` is the text after the skipped lines, as far as it has been read from `file`."""
     line, separator = (reading.skip or 0) + 1, reading.separator
     if hint := _HINT.match(start):
@@ -53,9 +61,10 @@ def read_delimited(start: str, file: IO[str], name: str, reading: Reading, known
         last = rows[head.rows - 1]
         below = last.line + "".join(last.cells).count("\n") + 1
         start, line = start.split("\n", below - line)[-1], below
-    texts = pieces(file, name, max(_PIECE, min(_PIECE * head.width // 500, 2**26)), line, start)
+    size = max(_PIECE, min(_PIECE * head.width // 500, 2**26))
+    texts = pieces(file, name, size, line, start, mark, are_kept=not in_chunks)
     blocks = in_threads(lambda piece: _parse(piece, mark, head.width, name), texts)
-    return text_table(blocks, head, name, reading, mark)
+    yield from text_tables(blocks, head, name, reading, known, mark == ";", in_chunks)
 
 
 def _fit(sample: str, separator: str) -> float:
@@ -82,7 +91,8 @@ def _is_one_value(cell: str) -> bool:
 def _first_rows(text: str, separator: str, line: int) -> list[Row]:
     rows: list[Row] = []
     with suppress(InputError):  # The separator may be wrong, or the text end inside quotes.
-        rows.extend(islice(_rows((line, text), separator, ""), 1000 + text.count("\n#")))
+        filled = filter(Row.filled, _rows((line, text), separator, ""))
+        rows.extend(islice(filled, 1000 + text.count("\n#")))
     return rows
 
 
@@ -93,14 +103,21 @@ def _parse(piece: Piece, separator: str, width: int, name: str) -> Block:
         lines = (b" ".join(line.split()) for line in text.encode().split(b"\n"))
         table = _arrow_table(b"\n".join(lines).decode(), separator, width)
     if table is not None:
-        return table, np.arange(line, line + len(table))
+        lines = np.arange(line, line + text.count("\n"))
+        if len(table) < len(lines):
+            lines = lines[[bool(each) for each in text.split("\n")[:-1]]]
+        if len(table) == len(lines):  # Otherwise a cell has several lines.
+            return table, lines
     return block_of(list(_rows(piece, separator, name)), width, name)
 
 
 def _arrow_table(text: str, separator: str, width: int) -> Any:
-    """The table of text, or None unless each line is one full row."""
-    has_quotes, spaced = '"' in text, separator == " "
-    if (has_quotes and ' "' in text) or (spaced and "\t" in text) or not "\0" < separator < "\x80":
+    """The table of text, or None unless each row is full. Empty lines are passed over."""
+    spaced = separator == " "
+    has_padded_quotes = ' "' in text and re.search(f'[{re.escape(separator)}\n] +"', f"\n{text}")
+    if has_padded_quotes or (spaced and ("\t" in text or '"' in text)) or width == 1:
+        return None
+    if not "\0" < separator < "\x80":
         return None
     names = list(map(str, range(width + (spaced and text.endswith(" \n")))))
     content = pa.BufferOutputStream()  # Arrow's threads must not hold a Python object at exit.
@@ -109,7 +126,7 @@ def _arrow_table(text: str, separator: str, width: int) -> Any:
         table = arrow_csv.read_csv(
             content.getvalue(),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=size + 1),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 null_values=[""],
@@ -119,23 +136,17 @@ def _arrow_table(text: str, separator: str, width: int) -> Any:
         )
     except pa.ArrowInvalid:
         return None
-    if spaced:  # An empty cell comes from a run of spaces. Only the end of a line may have one.
-        is_full = all(
-            c.null_count == (j == width) * len(table) for j, c in enumerate(table.columns)
-        )
-    else:
-        is_full = _has_no_blank_row(table.columns[:1]) or _has_no_blank_row(table.columns)
-    is_full = is_full and not (has_quotes and b"\n" in all_bytes(end_to_end(table.columns)))
-    return table.select(range(width)) if is_full else None
-
-
-def _has_no_blank_row(columns: list[Any]) -> bool:
-    lengths = view(pc.binary_length(pc.utf8_trim_whitespace(end_to_end(columns))))
-    return bool(lengths.reshape(len(columns), -1).any(axis=0).all())
+    # An empty cell comes from a run of spaces. Only the end of a line may have one.
+    if spaced and any(
+        c.null_count != (j == width) * len(table) for j, c in enumerate(table.columns)
+    ):
+        return None
+    is_unclosed = len(table) and "\n" in (table.columns[-1][-1].as_py() or "")
+    return None if is_unclosed else table.select(range(width))
 
 
 def _rows(piece: Piece, separator: str, name: str) -> Iterator[Row]:
-    """The rows that hold anything, whatever their widths."""
+    """The rows, whatever their widths. A blank line is no row, but bare separators are one."""
     (first, text), done = piece, 0
     lines = text.split("\n")[:-1]
     lines = [f"{s.strip().expandtabs(1) if separator == ' ' else s}\n" for s in lines]
@@ -144,76 +155,108 @@ def _rows(piece: Piece, separator: str, name: str) -> Iterator[Row]:
         for cells in reader:
             if "\n" in "".join(cells):  # A stray quote must not swallow the next rows unnoticed.
                 next(csv.reader(lines[done : reader.line_num], reader.dialect, strict=True))
-            if cells and (row := Row(first + done, cells)).filled():
-                yield row
+            if len(cells) > 1 or lines[done].strip().strip("\x1a"):  # DOS ends a file with 1A.
+                yield Row(first + done, cells)
             done = reader.line_num
     except csv.Error:
         raise InputError(
             f"{name}, line {first + done}: a quotation mark opens a cell that is not closed, or a "
-            f"cell has more than {csv.field_size_limit():,} characters."
+            f"cell has more than {MAX_CELL:,} characters."
         ) from None
 
 
 def block_of(rows: list[Row], width: int, name: str) -> Block:
-    for line, cells in rows:
+    rows = [row if row.filled() else Row(row.line, [""] * width) for row in rows]
+    for position, (line, cells) in enumerate(rows):
         if len(cells) < width or "".join(cells[width:]).strip():
+            footer = position and len(rows) - position <= _FOOTER_ROWS
             raise InputError(
                 f"{name}, line {line}: the row has {counted(len(cells), 'cell')}, but most rows "
                 f"have {width:,}. It starts with {quoted(cells[0])}. Correct it, or give "
                 f"{option('separator')} or {option('skip')} if the table was misread."
+                + f" If it starts a footer, remove {_span(line, rows[-1].line)}."
+                * bool(footer)
             )
     texts, height = arrow_texts([row.cells[j] for j in range(width) for row in rows]), len(rows)
     columns = {str(j): texts.slice(j * height, height) for j in range(width)}
     return pa.Table.from_pydict(columns), np.array([row.line for row in rows], np.intp)
 
 
-def text_table(
-    blocks: Iterable[Block], head: Head, name: str, reading: Reading, separator: str | None
-) -> Table:
-    """The table of these blocks. `separator` is None for a workbook's."""
-    parts, height = [], 0
-    for block in blocks:
-        parts.append(block)
-        check_shape(name, height := height + len(block[1]), head.width)
-    if not height:
-        raise InputError(f"{name} {'has a header but no rows' if head.names else 'is empty'}.")
-    check_memory(name, 8 * height * head.width)
-    columns = pa.concat_tables([table for table, _ in parts]).columns
-    lines = np.concatenate([lines for _, lines in parts])
-    decimal = reading.decimal_mark or _find_decimal(columns, lines, name, separator)
-    cells, last = Columns(columns, height, decimal), columns[0][-1].as_py()
-    if (
-        height > 2
-        and last.strip(" :").lower() in _TOTALS
-        and columns[0].to_pylist().count(last) < 2
-    ):
-        raise InputError(
-            f"{name}, line {lines[-1]}: {quoted(last)} looks like a row of totals, not an example. "
-            "Remove it, or move it up if it is an example."
-        )
+def _span(first: int, last: int) -> str:
+    return f"line {first}" if first == last else f"lines {first} to {last}"
+
+
+def text_tables(
+    blocks: Iterable[Block],
+    head: Head,
+    name: str,
+    reading: Reading,
+    known: Known,
+    doubts_points: bool = False,
+    in_chunks: bool = False,
+) -> Iterator[Table]:
+    """The table of these blocks, or `in_chunks` one for each. Empty rows at the end are no rows."""
     titles = head.rows - (head.names is not None)
     notes = (f"Passed over {counted(titles, 'line')} above the table.",) if titles else ()
-    return Table(name, cells, head.names, lines, notes)
+    usual, parts, height = known.decimal, [], 0
+
+    def joined(is_last: bool) -> Table:
+        columns = pa.concat_tables([table for table, _ in parts]).columns
+        lines = np.concatenate([lines for _, lines in parts])
+        check_memory(name, 8 * len(lines) * head.width)
+        if is_last:
+            _refuse_footer(columns, lines, name)
+        decimal = reading.decimal_mark or find_decimal(
+            columns,
+            lambda cell, row: f"{quoted(cell)} on line {lines[row]}",
+            name,
+            usual,
+            doubts_points,
+        )
+        return Table(name, Columns(columns, len(lines), decimal), head.names, lines, notes)
+
+    empty: list[Block] = []  # These are rows only if a filled one follows.
+    for cells, lines in blocks:
+        if end := _filled_height(cells):
+            if in_chunks and parts:
+                yield (table := joined(is_last=False))
+                usual, parts, height = table.cells.decimal, [], 0
+            parts += [*empty, (cells[:end], lines[:end])]
+            empty = []
+        if end < len(lines):
+            empty.append((cells[end:], lines[end:]))
+        check_shape(name, height := height + len(lines), head.width)
+    if not parts:
+        raise InputError(f"{name} {'has a header but no rows' if head.names else 'is empty'}.")
+    yield joined(is_last=True)
 
 
-def _find_decimal(columns: list[Any], lines: Any, name: str, separator: str | None) -> str:
-    """The one decimal mark that all the numbers allow. 1,234 and 1.234 alone allow both."""
-    has_comma = any(b"," in all_bytes(column) for column in columns)
-    patterns = PATTERNS["."], PATTERNS[","], "[.,]" if separator == ";" else ","
-    found: dict[str, str] = {}
-    for cells in columns if has_comma or separator == ";" else ():
-        point, comma, marked = (view(pc.match_substring_regex(cells, p)) for p in patterns)
-        kinds = {".": point & ~comma, ",": comma & ~point, "either": point & comma & marked}
-        for kind, rows in kinds.items():
-            if rows[row := rows.argmax()]:
-                found.setdefault(kind, f"{quoted(cells[row].as_py().strip())} on line {lines[row]}")
-        if "." in found and not has_comma:
-            break
-    if "." in found and "," in found:
-        doubt = f"there is a decimal point in {found['.']}, and a decimal comma in {found[',']}"
-    elif list(found) == ["either"]:
-        doubt = f"the mark in {found['either']} could come before decimals or between thousands"
-    else:
-        return "," if "," in found else "."
-    choice = f"{option('decimal', 'point')} or {option('decimal', 'comma')}"
-    raise InputError(f"{name}: {doubt}. Say which mark is the decimal one: {choice}.")
+def _filled_height(cells: Any) -> int:
+    """How many rows there are, up to the last that holds anything."""
+    height = 0
+    for column in cells.itercolumns():
+        if height < len(cells):
+            below = column[-1:] if column[-1].as_py().strip() else column[height:]
+            filled = np.flatnonzero(view(pc.binary_length(pc.utf8_trim_whitespace(below))))
+            height = len(cells) - len(below) + filled[-1] + 1 if len(filled) else height
+    return int(height)
+
+
+def _refuse_footer(columns: list[Any], lines: NDArray[Any], name: str) -> None:
+    """Rows of totals have the table's width, and would pass for examples."""
+    start = max(2, len(lines) - _FOOTER_ROWS)
+    last_rows = zip(*(column[start:].to_pylist() for column in columns[:20]), strict=True)
+    is_apart = False
+    for row, cells in enumerate(last_rows, start):
+        column, text = next(((j, c) for j, c in enumerate(cells) if c.strip()), (0, ""))
+        is_apart |= not text or lines[row] > lines[row - 1] + 1
+        word = text.strip(" :")
+        is_total = column == 0 and row == len(lines) - 1 and _TOTALS.fullmatch(word)
+        is_summary = is_apart and len(word) < 200 and _SUMMARIES.fullmatch(word)
+        if is_total or (is_summary and (":" in text or len(word.split()) < 3)):
+            if view(pc.match_substring(columns[column], text)).sum() < 2:
+                raise InputError(
+                    f"{name}, line {lines[row]}: {quoted(text)} looks like a row of totals or a "
+                    f"footer, not an example. Remove {_span(lines[row], lines[-1])}, or move the "
+                    "row up if it is an example."
+                )

@@ -1,147 +1,196 @@
-"""From a table's columns to numbers: missing cells, text columns and row ids."""
+"""From a table's columns to typed features. Training settles each type, and new rows obey it."""
 
-import re
-from collections.abc import Mapping
-from itertools import filterfalse
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dualform.data.cells import Matrix
-from dualform.data.labels import look_alikes
-from dualform.data.limits import dense
-from dualform.data.numerals import is_blank, is_missing
-from dualform.data.table import Table, Texts
+from dualform.data import limits
+from dualform.data.amounts import read_amounts
+from dualform.data.cells import Matrix, in_threads
+from dualform.data.dates import read_dates, read_durations
+from dualform.data.ids import holds_text_ids
+from dualform.data.kinds import guess_kind
+from dualform.data.numerals import is_blank, view
+from dualform.data.schema import PLAIN_NUMBER, ColumnType, Schema
+from dualform.data.table import Table, TextColumn
+from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
-from dualform.text import counted, listed, quoted
 
-Categories = dict[int, tuple[str, ...]]
-
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_FEW_CATEGORIES = 10
-_MANY_CODES = 100
-_ALMOST_NUMBER = re.compile(r"[-+−(<>~$€£¥]*\s*\d[\d.,' \u00a0]*\s*(?P<unit>[^\d]{0,8})")
-_POINT_ZERO = re.compile(r"(?<=[0-9])[.,]0$")
-_ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|index|key|no|nr|number|row|unnamed: 0)\W*$)|[a-z]I[dD]$"
-    r"|(?i:(account|client|cust|customer|member|user)_?(id|no|num|number)$)"
-)
-_ID_ROWS = 10  # In fewer rows, any column can look like an id.
+_TALL = 20_000  # From this many rows, it pays to see whether a column starts with words.
+_NOUNS = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.DURATION: "a duration"}
 
 
-def read_features(
-    table: Table, columns: NDArray[np.intp], known: Mapping[int, tuple[str, ...]], fixed: bool
-) -> tuple[Any, Categories]:
-    """The numbers, with a code in each cell of a text column, and those columns' categories.
+@dataclass(frozen=True)
+class Typed:
+    """One column: a number for each row, its type, and the texts that those numbers stand for."""
 
-    `known` has the features that are known to be text, and the categories whose codes are taken.
-    With `fixed`, all the others must be numbers.
-    """
-    X = table.cells.numbers(columns)
-    if known and isinstance(table.cells, Matrix):
-        X = dense(X, table.name)  # It may be sparse, or the caller's own.
-    gaps = np.flatnonzero(np.isnan(X).any(axis=0)).tolist() if isinstance(X, np.ndarray) else []
-    categories = {}
-    for feature in sorted({*known, *gaps}):
-        column, old = int(columns[feature]), known.get(feature, ())
-        if feature not in known and _fill_plain(table, column, X[:, feature]):
-            continue
-        texts = _respelt(table.cells.texts(column), old)
-        if feature not in known:
-            _refuse_spoilt_numbers(table, column, texts, fixed)
-        categories[feature] = (*old, *filterfalse(is_blank, sorted({*texts.distinct} - {*old})))
-        code = {category: position for position, category in enumerate(categories[feature])}
-        X[:, feature] = np.array([code.get(text, np.nan) for text in texts.distinct])[texts.codes]
-    return X, categories
+    values: NDArray[np.float64]
+    type: ColumnType
+    texts: tuple[str, ...] = ()
+    is_id: bool = False
 
 
-def _respelt(texts: Texts, known: tuple[str, ...]) -> Texts:
-    """An unknown 1.0 is the known 1: pandas adds the point once a column has an empty cell."""
-    exact, twins = set(known), {_POINT_ZERO.sub("", text): text for text in known}
-    spelt = (t if t in exact else twins.get(_POINT_ZERO.sub("", t), t) for t in texts.distinct)
-    return Texts.of(spelt, texts.codes) if known else texts
+def settle_features(
+    table: Table, columns: NDArray[np.intp], given: Mapping[int, ColumnType], keeps_ids: bool
+) -> tuple[Features, dict[int, Typed]]:
+    """The features of a training table, and by feature those that are no plain numbers."""
+    known = {**table.declared, **given}
+    wordy = {*known, *table.strings}
+    if table.height >= _TALL and not isinstance(table.cells, Matrix):
+        first = np.arange(20)
+        wordy |= {j for j in columns.tolist() if np.isnan(table.cells.texts(j, first).values).all()}
+
+    def settle(column: TextColumn) -> Typed:
+        if column.position in known:
+            return read_column(column, known[column.position], is_new=True)
+        kind = guess_kind(column)
+        if kind == Kind.CATEGORY and not keeps_ids and holds_text_ids(column):
+            codes = np.where(column.texts.blank, np.nan, np.arange(len(column.texts.array)))
+            return Typed(codes[column.texts.codes], PLAIN_NUMBER, is_id=True)
+        return read_column(column, ColumnType(kind), is_new=True)
+
+    return _features(table, columns, wordy, settle)
 
 
-def _fill_plain(table: Table, column: int, values: NDArray[np.float64]) -> bool:
-    """Whether each NaN is a missing cell, an oddly padded number, or true or false (1 and 0)."""
-    rows = np.flatnonzero(np.isnan(values))
-    texts = table.cells.texts(column, rows)
-    if all(map(is_missing, texts.distinct)):
-        return True  # Nothing is written: the array may be the caller's.
-    if _words(texts).any():
+def obey_schema(
+    table: Table,
+    columns: NDArray[np.intp],
+    schema: Schema,
+    types: Mapping[int, ColumnType],
+    emptied: Collection[int] = (),
+) -> tuple[Features, dict[int, Typed]]:
+    """The features of new rows. `types` is by feature, and the `emptied` columns become gaps."""
+    known = {int(columns[feature]): each for feature, each in types.items()}
+    wordy = {*known, *emptied, *(j for j, t in table.declared.items() if t.kind != Kind.CATEGORY)}
+    if schema.decimal == "," and table.lines is None:  # Texts in a frame, as the file had them.
+        wordy |= set(filter(table.cells.holds_text, columns.tolist()))
+
+    def obey(column: TextColumn) -> Typed:
+        wanted = known.get(column.position or 0, PLAIN_NUMBER)
+        if column.position in emptied:
+            return Typed(np.full(table.height, np.nan), wanted, wanted.levels)
+        return read_column(column, wanted, is_new=False, decimal=schema.decimal)
+
+    features, typed = _features(table, columns, wordy, obey)
+    return replace(features, names=schema.feature_names), typed
+
+
+def _features(
+    table: Table, columns: NDArray[np.intp], wordy: set[int], read: Callable[[TextColumn], Typed]
+) -> tuple[Features, dict[int, Typed]]:
+    """Plain numbers are converted together. `read` gets the `wordy` columns, and any with words."""
+    for column in table.unreadable.keys() & set(columns.tolist()):
+        raise InputError(
+            f"{table.name}, {table.title(column)}: its cells ({table.unreadable[column]}) are not "
+            f"numbers, text or lists of numbers of one length. {table.setting('drop', column)} "
+            "leaves it out."
+        )
+    X = table.cells.numbers(columns, wordy)
+    special = set(np.flatnonzero(np.isin(columns, list(wordy))).tolist())
+    if isinstance(X, np.ndarray):
+        gaps = np.flatnonzero(np.isnan(X).any(axis=0)).tolist()
+        special |= {f for f in gaps if f in special or _has_words(table, columns[f], X[:, f])}
+    if special and isinstance(table.cells, Matrix):
+        X = limits.dense(X, table.name)  # It may be sparse, or the caller's own.
+    order, typed = sorted(special), {}
+    tasks = [TextColumn(table, int(columns[feature])) for feature in order]
+    results = in_threads(read, tasks) if table.height >= _TALL else map(read, tasks)
+    for feature, each in zip(order, results, strict=True):
+        X[:, feature] = each.values
+        if each.is_id or each.type != PLAIN_NUMBER:
+            typed[feature] = replace(each, values=X[:, feature])
+    features = Features(
+        X,
+        {f: each.type.kind for f, each in typed.items() if each.type.kind != Kind.NUMBER},
+        {f: each.texts for f, each in typed.items() if each.type.kind not in _NOUNS},
+        table.names and tuple(table.names[j] or f"column {j + 1}" for j in columns),
+    )
+    for row, feature in zip(*features.find(np.isinf), strict=True):
+        raise InputError(
+            f"{table.place(row, int(columns[feature]))}: the value is infinite, or too large for a "
+            "64-bit float. Replace it, or remove the row."
+        )
+    return features, typed
+
+
+def _has_words(table: Table, column: Any, values: NDArray[np.float64]) -> bool:
+    if not table.cells.holds_text(column):
         return False
-    pairs = zip(texts.distinct, texts.values(), strict=True)
-    plain = np.array([_TRUTHS.get(text.lower(), value) for text, value in pairs])
-    values[rows] = plain[texts.codes]
-    return True
+    return not table.cells.texts(column, np.flatnonzero(np.isnan(values))).missing.all()
 
 
-def _words(texts: Texts) -> NDArray[np.bool_]:
-    plain = [is_missing(text) or text.lower() in _TRUTHS for text in texts.distinct]
-    return np.isnan(texts.values()) & ~np.array(plain)
-
-
-def _refuse_spoilt_numbers(table: Table, column: int, texts: Texts, fixed: bool) -> None:
-    """One-hot encoding a quantity would lose it without a sign. A few repeated values may mix."""
-    words, counts, numbers = _words(texts), texts.counts(), ~np.isnan(texts.values())
-    row, cell = texts.first_row(words)
-    fault = f"{table.place(row, column)}: {quoted(cell)}"
-    if fixed:
-        raise InputError(f"{fault} is not a number, but the training data has numbers there.")
-    if len(counts) <= _FEW_CATEGORIES and counts[words].min() > 1:
-        return
-    almost = _almost_numbers(texts)
-    codes = words & ~almost
-    if codes.sum() > _MANY_CODES and counts[codes].sum() > 0.1 * counts.sum():
-        return  # Too many for slips: these are codes, of which some happen to be all digits.
-    if counts[numbers].sum() >= counts[words].sum():
-        cause = "is not a number, though most of the column is"
-    elif numbers.sum() > _FEW_CATEGORIES * words.sum():
-        cause = "is not a number, though the column's other values are"
-    elif len(counts) > 2 and counts[numbers | almost].sum() > 0.9 * counts[numbers | words].sum():
-        cause = "is not a plain number"
+def read_column(
+    column: TextColumn, known: ColumnType, is_new: bool, decimal: str | None = None
+) -> Typed:
+    """Read a column as this type. One that `is_new` adds its levels and spelling to the type."""
+    table, position, kind = column.table, column.position, known.kind
+    if kind not in _NOUNS:
+        return _read_texts(column, known, is_new)
+    if position is not None and not table.cells.holds_text(position):
+        is_span = table.declared.get(position, PLAIN_NUMBER).kind == Kind.DURATION
+        is_loaded = isinstance(table.cells, Matrix) and not is_new  # As `load_data` gave them.
+        is_stored_so = kind == (Kind.DURATION if is_span else Kind.NUMBER) and known.unit != "%"
+        if is_loaded or is_stored_so:
+            values = table.cells.numbers(np.array([position]))
+            return Typed(np.ravel(limits.dense(values, table.name)), known)
+        if is_span and not is_new:
+            raise InputError(
+                f"{table.name}, {table.title(position)} holds durations, but in the training data "
+                f"each cell is {_NOUNS[kind]}."
+            )
+    texts = column.texts
+    if kind == Kind.NUMBER:
+        values, known = read_amounts(column, known, texts.decimal or decimal, is_new)
+    elif kind == Kind.DATE:
+        values, known = read_dates(column, known)
     else:
-        return
-    raise InputError(
-        f"{fault} {cause}. Correct it, or give {table.setting('text', column)} if the column "
-        f"holds categories, or {table.setting('drop', column)}."
-    )
+        if is_new and not np.isnan(texts.values[~texts.missing]).any():
+            known = replace(known, unit="s")
+        values = read_durations(column, known)
+    if (wrong := np.isnan(values) & ~texts.missing).any():
+        if not is_new:
+            column.refuse(wrong, f"is not {_NOUNS[kind]}, as the training data's cells there are.")
+        column.refuse(
+            wrong,
+            f"is not {_NOUNS[kind]}. Correct it, or give {column.setting('text')} if the column "
+            f"holds categories, or {column.setting('drop')}.",
+        )
+    return Typed(values[texts.codes], known)
 
 
-def _almost_numbers(texts: Texts) -> NDArray[np.bool_]:
-    """Such as $5 or 12 kg. Quantities share a few units, unlike codes such as 7590-VHVEG."""
-    matches = list(map(_ALMOST_NUMBER.fullmatch, texts.distinct))
-    units = {match["unit"] for match in matches if match}
-    return np.array(list(map(bool, matches))) & (len(units) <= _FEW_CATEGORIES)
+def _read_texts(column: TextColumn, known: ColumnType, is_new: bool) -> Typed:
+    texts = column.texts
+    if (long := view(pc.utf8_length(texts.array)) > limits.MAX_CELL).any():
+        column.refuse(
+            long,
+            f"is past the limit of {limits.MAX_CELL:,} characters for a cell. Shorten it, or give "
+            f"{column.setting('drop')}.",
+        )
+    if is_new and known.kind == Kind.CATEGORY:
+        if (count := int((~texts.blank).sum())) > limits.MAX_LEVELS:
+            raise InputError(
+                f"{column.table.name} has a column of {count:,} categories, and the limit is "
+                f"{limits.MAX_LEVELS:,}. {column.setting('drop')} leaves it out."
+            )
+        levels = (
+            text for text, blank in zip(texts.distinct, texts.blank, strict=True) if not blank
+        )
+        known = replace(known, levels=tuple(sorted(levels)))
+    codes, all_texts = text_codes(texts.distinct, known)
+    return Typed(np.array(codes)[texts.codes], known, all_texts)
 
 
-def category_notes(table: Table, columns: NDArray[np.intp], categories: Categories) -> list[str]:
-    titles = [table.names[j] if table.names else j + 1 for j in columns[list(categories)]]
-    notes = [f"{counted(len(titles), 'column')} of categories: {listed(titles)}."] * bool(titles)
-    for feature, texts in categories.items():
-        if alike := listed(look_alikes(texts)):
-            title = table.title(int(columns[feature]))
-            notes.append(f"In {title}, {alike} look alike, but count as different categories.")
-    return notes[:6]
-
-
-def row_ids(table: Table, columns: NDArray[np.intp], X: Any, categories: Categories) -> list[int]:
-    """Columns that hardly repeat: texts, or whole numbers that count rows or are named as ids."""
-    if not isinstance(X, np.ndarray) or len(X) < _ID_ROWS:
-        return []
-    head = np.sort(X[:_ID_ROWS], axis=0)
-    possible = (head == np.floor(head)).all(axis=0) & (
-        (head[1:] > head[:-1]).sum(axis=0) > _ID_ROWS - 3
-    )
-    found = []
-    for feature in np.flatnonzero(possible).tolist():
-        values = X[:, feature]
-        if len(np.unique(values)) < 0.9 * len(X) or (values != np.floor(values)).any():
-            continue
-        named = table.names is not None and _ID_NAME.search(table.names[columns[feature]])
-        counts_rows = np.ptp(values) < 1.1 * len(X) or (np.diff(values) > 0).all()
-        leading = columns[feature] == 0 and table.names is None and len(X) >= 100
-        if feature in categories or named or counts_rows or leading:
-            found.append(int(columns[feature]))
-    return found
+def text_codes(texts: list[str], known: ColumnType) -> tuple[list[float], tuple[str, ...]]:
+    """Each text's code, and the texts that the codes stand for: the levels, then any others."""
+    others: dict[str, int] = {}
+    codes: list[float] = []
+    for text in texts:
+        code = known.code_of(text) if known.levels else None
+        if code is None and not is_blank(text):
+            code = len(known.levels) + others.setdefault(text, len(others))
+        codes.append(np.nan if code is None else float(code))
+    return codes, (*known.levels, *others) if others else known.levels

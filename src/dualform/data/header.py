@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dualform.data.labels import SURE_NAMES
+from dualform.data.label_choice import SURE_NAMES
 from dualform.data.limits import check_shape
 from dualform.data.numerals import arrow_texts, is_blank, is_missing, is_number, to_numbers
 from dualform.data.reading import Known, Reading
-from dualform.data.table import clean, name_key
+from dualform.data.spelling import clean, name_key
 from dualform.errors import InputError
 from dualform.text import counted, option, quoted
 

@@ -1,180 +1,179 @@
-"""Finding the label column, and reading labels without changing what they say."""
+"""Reading labels without changing what they say, and telling classes from a quantity."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dualform.data import limits
-from dualform.data.numerals import is_blank, is_missing
-from dualform.data.table import Table, Texts, name_key
+from dualform.data.amounts import is_currency
+from dualform.data.cells import Texts
+from dualform.data.features import read_column
+from dualform.data.kinds import guess_kind
+from dualform.data.schema import PLAIN_NUMBER, ColumnType, Schema
+from dualform.data.spelling import clean, label_text, loosely
+from dualform.data.table import TextColumn
+from dualform.data.typed import Kind
 from dualform.errors import InputError
-from dualform.text import counted, listed, option, quoted
+from dualform.text import listed, option, quoted
 
-SURE_NAMES = ("label", "labels", "target", "class", "classlabel")
-_LIKELY_NAMES = ("y", "outcome", "diagnosis", "species", "digit", "survived")
-# Names that settle a doubt about the column that was chosen anyway. Elsewhere they may be features.
-_OUTCOME = re.compile("churn|exited|attrition|default|fraud|target|label|class|outcome|response")
-_CODE = re.compile(r"0[0-9]+")  # 007 is not 7.
-FOR_WANT_OF_BETTER = "since it is the last"
-_SAMPLE_ROWS = 2000
-_FEW_CLASSES = 20
+FEW_CLASSES = 20
+_MANY_VALUES = 100
+# The counts of equally common classes vary by chance: by this share at eight rows for each.
+_EVEN_SPREAD = 0.35
 
 
-class Candidate(NamedTuple):
-    """A column that looks like classes: it holds text or whole numbers, which repeat."""
+class Labels(NamedTuple):
+    """`classes` is None for a quantity, whose spelling is in `type`."""
 
-    column: int
-    is_text: bool
-    values: int
-    varies: bool  # Not one value with a few strays, as in an image's corner pixel.
-
-
-def choose_label(table: Table, columns: Sequence[int]) -> tuple[int, str, int | None]:
-    """The label column among these, the reason, and the other column that could be it.
-
-    docs/data.md states this rule.
-    """
-    keys = {name_key(table.names[j]): j for j in columns} if table.names else {}
-    for name in SURE_NAMES + _LIKELY_NAMES:
-        if name in keys and (name in SURE_NAMES or _candidate(table, keys[name])):
-            return keys[name], "because of its name", None
-    after_id = len(columns) > 2 and _is_unique(table, columns[0])
-    first, last = _candidate(table, columns[after_id]), _candidate(table, columns[-1])
-    if not (first and last) or 1 in (first.values, last.values):
-        if only := max(filter(None, (last, first)), key=lambda end: end.values > 1, default=None):
-            return only.column, "which looks like classes", None
-        return columns[-1], FOR_WANT_OF_BETTER, None
-    if last.is_text:
-        first_wins = first.is_text and first.values == 2 < last.values and not table.names
-    elif first.is_text:
-        before = _candidate(table, columns[-2])
-        ends_in_flags = first.values > _FEW_CLASSES / 2 and before and before.values <= 2
-        first_wins = bool(last.values > 2 or ends_in_flags)
-    else:
-        first_wins = (not first.varies, first.values) < (not last.varies, last.values)
-    best, other = (first, last) if first_wins else (last, first)
-    plausible = other.varies and (first_wins or other.is_text or other.values <= _FEW_CLASSES)
-    if table.names and _OUTCOME.search(name_key(table.names[best.column])):
-        plausible &= bool(_OUTCOME.search(name_key(table.names[other.column])))
-    reason = f"which looks more like classes than {table.title(other.column)} does"
-    return best.column, reason, other.column if plausible else None
+    y: NDArray[Any]
+    classes: NDArray[Any] | None
+    type: ColumnType
+    note: str
+    warnings: tuple[str, ...] = ()
 
 
-def _sample(table: Table, column: int) -> Texts:
-    height = table.cells.shape[0]
-    rows = np.linspace(0, height - 1, min(height, _SAMPLE_ROWS)).astype(np.intp)
-    return table.cells.texts(column, rows)
+def unlabelled(texts: Texts, as_text: bool) -> NDArray[np.bool_]:
+    """Which distinct texts are no label. Among words, NA and None are words."""
+    if as_text:
+        return texts.blank
+    filled = ~texts.missing
+    is_typed = texts.matching("[0-9]|(?i)^(true|false)$")[filled].all() and filled.sum() >= 2
+    return texts.missing if is_typed else texts.blank | texts.matching(r"^\?$")
 
 
-def _is_unique(table: Table, column: int) -> bool:
-    texts = _sample(table, column)
-    values = texts.values()
-    return len(values) > 0.9 * len(texts.codes) > 9 and not (values > np.floor(values)).any()
+def read_labels(column: TextColumn, task: str | None, given: ColumnType | None) -> Labels:
+    """`given` is the type that a setting or the source gives to the column."""
+    texts, table = column.texts, column.table
+    is_text = table.text_labels if column.position is None else column.position in table.strings
+    are_categories = given is not None and given.kind == Kind.CATEGORY
+    if task == "regress" or not (task or are_categories or (is_text and len(texts.array) <= 100)):
+        quantity = _quantity(column, task, None if are_categories else given)
+        if quantity is not None:
+            values, spelling = quantity
+            other = f" {option('task', 'classify')} takes them as classes." * (task is None)
+            note = f"The task is to predict a quantity, from {values.min():g} to {values.max():g}."
+            return Labels(values, None, spelling, note + other)
+    if len(texts.array) > limits.MAX_CLASSES:
+        raise InputError(
+            f"{table.name}: the labels have {len(texts.array):,} different values, and the limit "
+            f"is {limits.MAX_CLASSES:,} classes. For another column, give {option('label')}. "
+            f"For a quantity, give {option('task', 'regress')}."
+        )
+    stands_for = class_values(column, "a label", is_text)
+    classes = np.unique(stands_for)
+    note = f"The task is to tell {len(classes):,} classes apart."
+    if task is None and classes.dtype.kind in "if" and len(classes) > 2:
+        note += f" {option('task', 'regress')} takes them as a quantity."
+    doubts = _doubts(texts) if classes.dtype.kind == "U" else ()
+    return Labels(stands_for[texts.codes], classes, PLAIN_NUMBER, note, doubts)
 
 
-def _candidate(table: Table, column: int) -> Candidate | None:
-    texts = _sample(table, column)
-    values, counts, rows = texts.values(), texts.counts(), len(texts.codes)
-    numbers = values[np.isfinite(values)]
-    words = sum(not is_missing(t) for t, v in zip(texts.distinct, values, strict=True) if v != v)
-    if (numbers % 1).any() or len(counts) > (
-        rows if words and rows < 10 else max(2, rows * 2 // 3)
-    ):
+def _quantity(
+    column: TextColumn, task: str | None, given: ColumnType | None
+) -> tuple[NDArray[np.float64], ColumnType] | None:
+    """The values and their spelling, or None if they are classes. docs/data.md has the rule."""
+    texts = column.texts
+    if given is None and task is None and not np.isfinite(texts.values).all():
+        if len(texts.array) <= 2 or (kind := guess_kind(column)) not in (
+            Kind.NUMBER,
+            Kind.DURATION,
+        ):
+            return None
+        if len(texts.array) <= FEW_CLASSES and not texts.matching(r"[\p{Sc}%]").all():
+            return None
+        given = ColumnType(kind)
+    elif given is None:
+        is_span = task and np.isnan(texts.values).all() and guess_kind(column) == Kind.DURATION
+        given = ColumnType(Kind.DURATION) if is_span else PLAIN_NUMBER
+    typed = read_column(column, given, is_new=True)
+    values, spelling = typed.values, typed.type
+    if not np.isfinite(values).all():
+        wrong = np.bincount(texts.codes, ~np.isfinite(values)) > 0
+        column.refuse(wrong, "is not a finite number. Correct it, or remove the row.")
+    counts = np.unique(values, return_counts=True)[1]
+    is_measured = (values % 1).any() or is_currency(spelling.unit) or given.kind != Kind.NUMBER
+    if task == "regress" or (is_measured and len(counts) > 2):
+        return values, spelling
+    is_even = counts.min() > 1 and counts.std() <= _EVEN_SPREAD * counts.mean()
+    if len(counts) <= FEW_CLASSES or (is_even and len(counts) <= limits.MAX_CLASSES):
         return None
-    strays = len(counts) > 2 and counts.min() <= 2 and counts.max() >= 0.8 * rows
-    is_text = words > len(numbers) or column in table.text_columns
-    return Candidate(column, is_text, len(counts), not strays)
-
-
-def read_labels(
-    table: Table, column: int | None, as_text: bool = False
-) -> tuple[NDArray[Any], list[str]]:
-    """The labels of a column, or those beside the table, and what is worth pointing out."""
-    texts = table.labels if column is None else table.cells.texts(column)
-    assert texts is not None
-    title = "The list of labels" if column is None else f"The label {table.title(column)}"
-    refuse_empty(table, texts, column, "label")
-    as_text |= table.text_labels
-    if not as_text:
-        _refuse_absent_number(table, texts, column)
-    classes = class_values(texts, as_text)
-    count, rows = len(set(classes.tolist())), len(texts.codes)
-    continuous = classes.dtype.kind == "f" and count > min(_FEW_CLASSES, rows / 2)
-    continuous |= classes.dtype.kind == "i" and count > max(_FEW_CLASSES, rows / 5)
-    advice = (
-        f"Studies and commands predict classes. For another column, give {option('label')}. "
-        "For quantities, use dualform.SVR or dualform.KernelRidge in Python."
+    if len(counts) > _MANY_VALUES or spelling.unit:
+        return values, spelling
+    raise InputError(
+        f"{column.table.name}: the labels are {len(counts)} different whole numbers, from "
+        f"{values.min():.0f} to {values.max():.0f}, which could be classes or a quantity. Give "
+        f"{option('task', 'classify')} or {option('task', 'regress')}."
     )
-    if count > limits.MAX_CLASSES:
-        raise InputError(
-            f"{table.name}: {title[0].lower() + title[1:]} has {count:,} different values, and "
-            f"the limit is {limits.MAX_CLASSES:,} classes. {advice}"
-        )
-    notes = _doubts(texts.distinct) if classes.dtype.kind == "U" else []
-    if continuous:
-        notes.append(
-            f"{title} looks continuous: {counted(count, 'value')} in {rows:,} rows. {advice}"
-        )
-    return classes[texts.codes], notes
 
 
-def class_values(texts: Texts, as_text: bool = False) -> NDArray[Any]:
-    """What each distinct text stands for: numbers if all are numbers and none would be lost."""
-    values = texts.values()
-    if as_text or not (np.abs(values) < 2**53).all() or any(map(_CODE.fullmatch, texts.distinct)):
-        return np.array(texts.distinct, dtype=str)
-    if not (values % 1).any():
-        return values.astype(np.int64)
-    fractions = values[values % 1 != 0]
-    merged = len(np.unique(fractions)) < len(fractions)  # Such as sections 1.1 and 1.10.
-    return np.array(texts.distinct, dtype=str) if merged else values
+def class_values(column: TextColumn, noun: str, as_text: bool = False) -> NDArray[Any]:
+    """What each distinct text stands for: a truth or a number, if all are and none is lost."""
+    texts, values = column.texts, column.texts.values
+    if not as_text and texts.matching("(?i)^(true|false)$").all():
+        return texts.matching("(?i)^true$")
+    if not as_text and (np.abs(values) < 2**53).all() and not texts.matching("^0[0-9]+$").any():
+        if not len(fractions := values[values % 1 != 0]):
+            return values.astype(np.int64)
+        if len(np.unique(fractions)) == len(fractions):  # Unlike sections 1.1 and 1.10.
+            return values
+    return column.names(noun)
 
 
-def refuse_empty(table: Table, texts: Texts, column: int | None, noun: str) -> None:
-    if any(blank := list(map(is_blank, texts.distinct))):
-        row, _ = texts.first_row(blank)
-        raise InputError(
-            f"{table.place(row, column)}: the {noun} is missing. Fill it in, or remove the row."
-        )
-
-
-def _refuse_absent_number(table: Table, texts: Texts, column: int | None) -> None:
-    """Among words, NA is a word. Among numbers alone, it is most likely a label that is unknown."""
-    values = texts.values()
-    absent = np.isinf(values) | [is_missing(text) for text in texts.distinct]
-    if absent.any() and np.isfinite(values[~absent]).all() and (~absent).sum() >= 2:
-        row, cell = texts.first_row(absent)
-        remedy = (
-            "" if column is None else f" If it is a class, give {table.setting('text', column)}."
-        )
-        raise InputError(
-            f"{table.place(row, column)}: the label is {quoted(cell)}, where the others are "
-            f"numbers. Fill it in, or remove the row.{remedy}"
-        )
-
-
-def _doubts(labels: list[str]) -> list[str]:
-    """Labels are never merged or dropped, but a likely slip is pointed out."""
+def _doubts(texts: Texts) -> tuple[str, ...]:
+    """Labels are never merged, but a likely slip is pointed out."""
     notes = []
-    if alike := look_alikes(labels):
+    if alike := look_alikes(texts.distinct):
         notes.append(f"The labels {listed(alike)} look alike, but count as different classes.")
-    if absent := [label for label in labels if is_missing(label)]:
-        notes.append(f"The label {quoted(absent[0])} counts as a class, not as a missing value.")
-    return notes
+    if (absent := texts.missing & ~texts.matching("(?i)^none$")).any():
+        label = quoted(texts.distinct[absent.argmax()])
+        notes.append(f"The label {label} counts as a class, not as a missing value.")
+    return tuple(notes)
 
 
-def look_alikes(texts: Sequence[str]) -> list[str]:
-    """The first texts that are loosely the same, if there are any."""
+def look_alikes(texts: Any) -> list[str]:
+    """The first texts that differ only in letter case, spacing or a full stop, if there are any."""
     spellings: dict[str, list[str]] = {}
     for text in texts:
-        spellings.setdefault(loosely(text), []).append(text)
-    return next((group for group in spellings.values() if len(group) > 1), [])
+        spellings.setdefault(loosely(text).rstrip("."), []).append(text)
+    return next((sorted(group) for group in spellings.values() if len(group) > 1), [])
 
 
-def loosely(text: str) -> str:
-    """What is left of a text without its case, width, spacing and a full stop."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+def class_positions(texts: Texts, schema: Schema) -> NDArray[np.intp]:
+    """The class that each distinct text names, or -1. 6.0000 is 6, and Yes is yes."""
+    assert schema.classes is not None
+    shown = texts.distinct
+    if schema.classes.dtype.kind in "biuf":
+        as_number = np.where(texts.matching("(?i)^true$"), 1, texts.values)
+        as_number[texts.matching("(?i)^false$")] = 0
+        pairs = zip(shown, as_number, strict=True)
+        shown = [label_text(value) if abs(value) < 2**53 else text for text, value in pairs]
+    labels = ["01"[bool(c)] for c in schema.classes] if schema.classes.dtype == bool else None
+    known = ColumnType(Kind.CATEGORY, tuple(map(clean, labels or schema.labels)))
+    return np.array([-1 if code is None else code for code in map(known.code_of, shown)], np.intp)
+
+
+def matching_labels(
+    column: TextColumn, schema: Schema
+) -> tuple[NDArray[Any], NDArray[np.bool_], list[str]]:
+    """Labels in the type of the training table's, which rows have one, and any that are new."""
+    texts, classes = column.texts, schema.classes
+    if classes is None:
+        spelling = schema.types.get(-1 if schema.label is None else schema.label, PLAIN_NUMBER)
+        y = read_column(column, spelling, is_new=False, decimal=schema.decimal).values
+        return y, np.isfinite(y), []
+    positions = class_positions(texts, schema)
+    is_new = (positions < 0) & ~texts.missing
+    values = classes[positions]
+    if is_new.any() and classes.dtype.kind not in "biuf":
+        values = np.where(is_new, column.names("a label"), values)
+    elif is_new.any() and (positions >= 0).any():
+        if (words := is_new & (~np.isfinite(texts.values) | (classes.dtype == bool))).any():
+            column.refuse(words, f"is unlike the training data's labels: {listed(schema.labels)}.")
+        numbers = np.where(is_new, texts.values, values)
+        values = (
+            numbers if classes.dtype.kind == "f" or (numbers % 1).any() else numbers.astype(int)
+        )
+    new = sorted(text for text, flag in zip(texts.distinct, is_new, strict=True) if flag)
+    has_label = (is_new | (positions >= 0)) & (positions >= 0).any()
+    return values[texts.codes], has_label[texts.codes], new

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dualform.data import limits
-from dualform.data.cells import Matrix
+from dualform.data.cells import Matrix, Texts
 from dualform.data.numerals import arrow_texts, is_missing, take, to_numbers, view
-from dualform.data.table import Table, Texts
+from dualform.data.table import Table
 from dualform.data.text_file import Piece
 from dualform.errors import InputError
 from dualform.text import quoted
@@ -47,6 +47,12 @@ def read_libsvm(pieces: Iterable[Piece], name: str) -> Table:
         repeat = np.argmax((np.diff(X.indices) == 0) & (np.diff(places) == 0))
         index = X.indices[repeat] + first_index
         raise InputError(f"{name}, line {places[repeat]}: index {index} is given twice.")
+    counts_rows = first_index == 0 and shape[1] == shape[0] + 1 > 2
+    if counts_rows and np.array_equal(np.sort(X[:, [0]].toarray(), None), np.arange(1, shape[1])):
+        raise InputError(
+            f"{name} is a precomputed kernel matrix, since its index 0 counts the rows. Give the "
+            "rows' features instead, or in Python the matrix to SVC(kernel='precomputed')."
+        )
     return Table(
         name,
         Matrix(X),

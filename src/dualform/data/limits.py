@@ -10,7 +10,10 @@ MAX_COLUMNS = 500_000
 MAX_SPARSE_COLUMNS = 20_000_000
 MAX_CELLS = 2_000_000_000
 MAX_CLASSES = 1_000
-MAX_LINE = 32 * 2**20  # Characters.
+MAX_LEVELS = 500_000  # Of one column of categories.
+MAX_LINE = 32 * 2**20  # Characters, as are the next two.
+MAX_CELL = 2**17
+MAX_NAME = 500  # An id, a group or a label.
 
 
 def check_shape(name: str, rows: int, columns: int, stored: int | None = None) -> None:

@@ -1,33 +1,34 @@
 """From a name, a file or arrays to a labelled table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import takewhile
-from math import prod
+from os import PathLike
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dualform.data.arrays import memory_table
+from dualform.data.alignment import filler_columns
+from dualform.data.arrays import is_pair, memory_table, with_positions
+from dualform.data.cells import Matrix
 from dualform.data.dataset import Dataset
-from dualform.data.features import Categories, category_notes, read_features, row_ids
-from dualform.data.ids import leave_out, read_ids
-from dualform.data.labels import (
-    FOR_WANT_OF_BETTER,
-    choose_label,
-    class_values,
-    read_labels,
-    refuse_empty,
-)
-from dualform.data.limits import dense
+from dualform.data.feature_choice import choose_features, kind_notes, without_label_copies
+from dualform.data.features import Typed, read_column
+from dualform.data.ids import is_named_like_id, is_short, read_ids
+from dualform.data.kinds import guess_kind
+from dualform.data.label_choice import choose_label
+from dualform.data.labels import class_positions, class_values, read_labels, unlabelled
 from dualform.data.reading import Known, Reading
+from dualform.data.schema import PLAIN_NUMBER, ColumnType, Schema
 from dualform.data.sources import Source, read_table
-from dualform.data.table import Column, Table
+from dualform.data.spelling import name_key
+from dualform.data.table import Column, Table, TextColumn
+from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
-from dualform.text import listed, option
+from dualform.text import counted, option
 
-_DENSE_SHARE = 0.1  # A sparse file this full is an ordinary table, and is treated like its CSV.
-_FEW_VALUES = 12  # A nameless column with no more than these may hold the labels.
+_NO_SETTINGS = Reading()
+_MOST_NOTES = 10
 
 
 def load_data(
@@ -36,8 +37,11 @@ def load_data(
     label: Column | None = None,
     group: Column | None = None,
     id: Column | None = None,
+    time: Column | None = None,
     drop: Column | Iterable[Column] | None = None,
     text: Column | Iterable[Column] | None = None,
+    kind: Mapping[Column, str] | str | Iterable[str] | None = None,
+    task: str | None = None,
     header: bool | None = None,
     skip: int | None = None,
     separator: str | None = None,
@@ -49,135 +53,200 @@ def load_data(
 
     A column is given by its name, or by its position from 1 (-1 is the last).
 
-    Args:
-        source: "digits", "usps", "usps-train", "usps-test", or the path of a text table, a
-            workbook, or a Parquet, LIBSVM, ARFF or npz file.
-        label: The column of the labels.
-        group: A column whose value keeps rows on one side of every split. It is no feature.
-        id: A column that names the rows. It is no feature.
-        drop: Columns to leave out.
-        text: Columns that hold categories, even if they are written as numbers.
-        header: Whether the first row names the columns.
-        skip: How many lines stand above the table.
-        separator: One character, "tab", or "space" for any run of white space.
-        decimal: The decimal mark, "point" or "comma".
-        encoding: The encoding of a text file, if it is not UTF-8.
-        sheet: The sheet of a workbook, if it is not the largest that is visible.
+    Parameters
+    ----------
+    source : str or path, default="digits"
+        "digits", "usps", "usps-train", "usps-test", "-" for standard input, or the path of a text
+        table, a workbook, or a Parquet, LIBSVM, ARFF or npz file.
+    label : str or int, optional
+        The column to predict.
+    group : str or int, optional
+        A column whose value keeps rows on one side of every split. It is no feature. With "none",
+        no column becomes the group unasked.
+    id : str or int, optional
+        A column that names the rows. It is no feature. With "none", columns that look like ids
+        stay features.
+    time : str or int, optional
+        A column of dates or numbers that orders the rows. Dates stay a feature too.
+    drop : column or iterable of columns, optional
+        Columns to leave out.
+    text : column or iterable of columns, optional
+        Columns that hold categories, even if they are written as numbers.
+    kind : dict or str or iterable of str, optional
+        Kinds in place of the guessed ones, as {"opened": "day-first"} or "opened=day-first". A
+        kind is number, category, date, day-first, month-first, duration or sentences.
+    task : {"classify", "regress"}, optional
+        Whether the labels are classes or a quantity.
+    header : bool, optional
+        Whether the first row names the columns.
+    skip : int, optional
+        How many lines stand above the table.
+    separator : str, optional
+        One character, "tab", or "space" for any run of white space.
+    decimal : {"point", "comma"}, optional
+        The decimal mark.
+    encoding : str, optional
+        The encoding of a text file, if it is not UTF-8.
+    sheet : str, optional
+        The sheet of a workbook, if it is not the largest that is visible.
 
-    Returns:
-        A table that unpacks as `X, y`. Its `notes` say what was decided and what looks doubtful.
+    Returns
+    -------
+    Dataset
+        A table that unpacks as `X, y`. Its `notes` say what was decided.
 
-    Raises:
-        ValueError: The file cannot be read, or can be read in two ways. The message says why.
+    Raises
+    ------
+    InputError
+        The file cannot be read, or can be read in two ways. The message says why.
 
+    Examples
+    --------
     >>> X, y = load_data("digits")
     >>> X.shape, y[:3]
     ((1797, 64), array([0, 1, 2]))
     """
-    layout = header, skip, separator, decimal, encoding, sheet
-    return read_data(source, Reading(label, group, drop, text, *layout, id))
+    form = header, skip, separator, decimal, encoding, sheet
+    reading = Reading(label, group, drop, text, *form, id, time=time, kind=kind, task=task)
+    return read_labelled(source, reading=reading)
 
 
-def read_data(source: Source, reading: Reading) -> Dataset:
-    return _assemble(read_table(source, reading, Known()), reading)
+def read_labelled(
+    source: Any, y: Any = None, groups: Any = None, reading: Reading = _NO_SETTINGS
+) -> Dataset:
+    """Read a name, a path, a frame, an array, records or a pair (X, y). A Dataset passes through.
 
-
-def from_memory(X: Any, y: Any, groups: Any = None, reading: Reading | None = None) -> Dataset:
-    """Take an array, a sparse matrix or a data frame, with one label and group per row."""
-    if y is None:
+    `groups` is one value for each row, or a column like `reading.group`.
+    """
+    if isinstance(groups, str | int):
+        groups, reading = None, replace(reading, group=groups)
+    if isinstance(source, Dataset):
+        return _already_loaded(source, y, groups, reading)
+    if isinstance(source, str | PathLike):
+        if y is not None or groups is not None:
+            raise InputError(
+                "A file brings its own labels and groups: name their columns with "
+                f"{option('label')} and {option('group')}."
+            )
+        return _assemble(read_table(source, reading, Known()), reading)
+    if y is None and is_pair(source):
+        source, y = source
+    if y is not None and reading.label is not None:
+        raise InputError("Give the labels as y, or name their column with label, not both.")
+    reading = with_positions(reading, source)
+    table = memory_table(source, y, groups, wanted=set(map(name_key, reading.named())))
+    if y is None and reading.label is None and table.names is None:
         raise InputError("The rows need labels: give y, or name their column with label.")
-    return _assemble(memory_table(X, y, groups), reading or Reading())
+    return _assemble(table, reading)
+
+
+def read_features(X: Any, reading: Reading = _NO_SETTINGS) -> tuple[Features, Schema]:
+    """Type the columns of a frame or an array that has no labels.
+
+    Ids and empty columns of a frame are left out. An array of numbers is taken as it is.
+    """
+    table = memory_table(X)
+    if not table.height or not table.width:
+        raise InputError(f"{table.name} has no {'columns' if table.height else 'rows'}.")
+    keeps_all = isinstance(table.cells, Matrix) or reading.id == "none"
+    columns = np.delete(np.arange(table.width), table.find_each(reading.drop, "drop"))
+    chosen = choose_features(table, columns, reading.types_in(table), keeps_all)
+    return chosen.features, chosen.schema(table, None)
+
+
+def _already_loaded(dataset: Dataset, y: Any, groups: Any, reading: Reading) -> Dataset:
+    is_ungrouped = reading.group == "none" and dataset.groups is None
+    settled = replace(reading, group=None) if is_ungrouped else reading
+    if reading.task == dataset.schema.task:
+        settled = replace(settled, task=None)
+    if y is not None or groups is not None or settled != _NO_SETTINGS:
+        raise InputError("Loaded data has its labels, groups and ids: give those to load_data.")
+    return replace(dataset, is_ungrouped=True) if is_ungrouped else dataset
 
 
 def _assemble(table: Table, reading: Reading) -> Dataset:
-    if not table.cells.shape[0]:
+    if not table.height:
         raise InputError(f"{table.name} has no rows.")
-    notes = list(table.notes)
-    unused = set(table.find_each(reading.drop, "drop"))
-    groups = table.groups
-    if groups is not None:
-        refuse_empty(table, groups, None, "group")
-    elif reading.group is not None:
-        group = table.find(reading.group, "group")
-        refuse_empty(table, groups := table.cells.texts(group), group, "group")
-        unused.add(group)
-    keeps_all = reading.id in ("none", "None") and reading.id not in (table.names or ())
-    id_column = None if reading.id is None or keeps_all else table.find(reading.id, "id")
-    unused |= set() if id_column is None else {id_column}
-    label = _given_label(table, reading, unused)
-    unused |= filler_columns(table, notes) - {label}
-    if table.width - len(unused) < (1 if table.labels else 2):
+    notes, given = list(table.notes), reading.types_in(table)
+    group = None if table.groups else _column_or_none(table, reading.group, "group")
+    id_column = _column_or_none(table, reading.id, "id")
+    time = None if reading.time is None else table.find(reading.time, "time")
+    aside = {*table.find_each(reading.drop, "drop"), group, id_column} - {None}
+    label = _given_label(table, reading, {*aside, time})
+    aside |= filler_columns(table, notes) - {label}
+    if table.width - len(aside) < (1 if table.labels else 2):
         raise InputError(
             f"{table.name} has no column left for the features. "
             f"If its rows were not split into cells, give {option('separator')}."
         )
-    warnings = []
     if label is not None:
         notes.append(f"The labels are {table.title(label)}.")
     elif table.labels is None:
-        label, reason, other = choose_label(table, sorted({*range(table.width)} - unused))
-        if reading.is_wary and (other is not None or reason == FOR_WANT_OF_BETTER):
-            raise _label_in_doubt(table, label, other)
-        chosen = f"The labels are {table.title(label)}, {reason}."
-        if other is None:
-            notes.append(f"{chosen} {option('label')} names another.")
-        else:
-            notes.append(f"{chosen} If that is wrong, give {table.setting('label', other)}.")
-            warnings.append(notes[-1])
-    text = set(table.find_each(reading.text, "text"))
-    y, label_notes = read_labels(table, label, as_text=label in text)
-    columns = np.delete(np.arange(table.width), [j for j in (*unused, label) if j is not None])
-    X, categories, ids = _features(table, columns, text)
-    left_out: dict[int, str] = {}
-    if reading.is_wary and not keeps_all:
-        left_out, id_column = leave_out(table, columns, categories, ids, text, id_column)
-    if left_out:
-        X, categories, ids = _features(table, columns := np.setdiff1d(columns, [*left_out]), text)
-    if id_column is not None:
-        table = replace(table, ids=read_ids(table, id_column))
-    notes += label_notes + category_notes(table, columns, categories)
-    id_notes = [
-        f"The feature in {table.title(column)} looks like a row id, which can give the labels "
-        f"away or blur distances. {table.setting('drop', column)} leaves it out."
-        for column in ids[:5]
-    ]
-    return table.dataset(
-        X,
-        y,
-        columns,
-        label,
-        categories=categories,
-        groups=None if groups is None else class_values(groups)[groups.codes],
-        notes=(*notes, *id_notes, *left_out.values()),
-        warnings=(*warnings, *id_notes),
-        id_column=id_column,
-        left_out=left_out,
-    )
-
-
-def _features(table: Table, columns: Any, text: set[int]) -> tuple[Any, Categories, list[int]]:
-    """The numbers, the categories, and the columns that look like row ids."""
-    declared = np.flatnonzero(np.isin(columns, [*text, *table.text_columns])).tolist()
-    X, categories = read_features(table, columns, dict.fromkeys(declared, ()), fixed=False)
-    if table.lines is not None and getattr(X, "nnz", -1) >= _DENSE_SHARE * prod(X.shape):
-        X = dense(X, table.name)
-    return X, categories, row_ids(table, columns, X, categories)
-
-
-def _label_in_doubt(table: Table, label: int, other: int | None) -> InputError:
-    if other is None:
-        known = f" Its columns are {listed(table.names, 40)}." if table.names else ""
-        return InputError(
-            f"{table.name}: neither its first column nor its last looks like classes. Name the "
-            f"labels' column with {option('label')}.{known}"
+        others = [j for j in range(table.width) if j not in aside and j != time]
+        label, reason = choose_label(table, others, reading.task)
+        notes.append(
+            f"The labels are {table.title(label)}, {reason}. {option('label')} names another."
         )
-    return InputError(
-        f"{table.name}: the labels could be {table.title(label)} or {table.title(other)}. Say "
-        f"which, as in {table.setting('label', label)}."
+    label_type = given.get(label, table.declared.get(label))
+    if label in given and given[label].kind == Kind.CATEGORY:
+        table = replace(table, strings=table.strings | {label})
+    answers = _labelled_rows(TextColumn(table, label), label in given, notes)
+    table, labels = answers.table, read_labels(answers, reading.task, label_type)
+    times = None
+    if time is not None:
+        times = _read_times(TextColumn(table, time), given.get(time, table.declared.get(time)))
+        given[time] = times.type
+        aside |= set() if times.type.kind == Kind.DATE else {time}
+    columns = np.delete(np.arange(table.width), list({*aside, label} - {None}))
+    keeps_ids = reading.id is not None and id_column is None
+    chosen = choose_features(table, columns, given, keeps_ids)
+    chosen = without_label_copies(labels.y, table, chosen, given)
+    id_values, given_id = dict(chosen.ids), id_column
+    if id_column is not None:
+        id_values[id_column] = _codes(table, id_column)
+    elif table.ids is None:
+        id_column = _naming_column(table, chosen.ids)
+    schema = replace(
+        chosen.schema(table, label), classes=labels.classes, id=id_column, group=group, time=time
+    )
+    if label is not None and labels.type != PLAIN_NUMBER:
+        schema = replace(schema, types=schema.types | {label: labels.type})
+    notes += [
+        labels.note,
+        *labels.warnings,
+        *kind_notes(schema),
+        *list(chosen.left_out.values())[:_MOST_NOTES],
+    ]
+    if (more := len(chosen.left_out) - _MOST_NOTES) > 0:
+        notes.append(f"Left out {counted(more, 'more column')} for such reasons.")
+    return Dataset(
+        chosen.features,
+        labels.y,
+        replace(schema, stand_in=_stand_in(table, schema)),
+        table.name,
+        table.label_name if label is None else table.title(label),
+        tuple(notes),
+        labels.warnings,
+        table.credit,
+        table.image_shape if len(chosen.columns) == table.width else None,
+        _read_groups(table, group),
+        None if times is None else times.values,
+        table.ids if id_column is None else read_ids(table, id_column),
+        table.lines,
+        table.source_rows,
+        reading.group is not None and group is None and not table.groups,
+        chosen.left_out,
+        id_values,
+        given_id,
     )
 
 
-def _given_label(table: Table, reading: Reading, unused: set[int]) -> int | None:
+def _column_or_none(table: Table, column: Column | None, argument: str) -> int | None:
+    is_none = column in ("none", "None") and column not in (table.names or ())
+    return None if column is None or is_none else table.find(column, argument)
+
+
+def _given_label(table: Table, reading: Reading, taken: set[Any]) -> int | None:
     if table.first_index is not None and table.labels is None:
         raise InputError(f"{table.name} has no labels before its index:value pairs.")
     if reading.label is None:
@@ -187,32 +256,75 @@ def _given_label(table: Table, reading: Reading, unused: set[int]) -> int | None
             return None
         raise InputError(f"{table.name} has its own labels, so {option('label')} does not apply.")
     label = table.find(reading.label, "label")
-    if label in unused:
-        others = f"{option('drop')}, {option('group')} or {option('id')}"
+    if label in taken:
+        others = f"{option('drop')}, {option('group')}, {option('time')} or {option('id')}"
         raise InputError(f"{option('label')}: {table.title(label)} is also given to {others}.")
     return label
 
 
-def filler_columns(table: Table, notes: list[str]) -> set[int]:
-    """Nameless columns that an export added: empty ones, and the row names of pandas and R."""
-    if table.lines is None or table.first_index is not None:
-        return set()
-    filler: set[int] = set()
-    if table.names is None:
-        for columns in (range(table.width), range(table.width - 1, -1, -1)):
-            filler.update(takewhile(lambda column: _is_empty(table, column), columns))
-        return filler
-    filler = {j for j, name in enumerate(table.names) if not name and _is_empty(table, j)}
-    if table.names[0] in ("", "Unnamed: 0") and 0 not in filler:
-        texts = table.cells.texts(0)
-        values = texts.values()
-        # The numbers repeat after `pandas.concat`, or sampling with replacement.
-        repeats = len(values) > _FEW_VALUES and not np.isnan(values).any()
-        if (repeats or len(values) == len(texts.codes)) and not (values > np.floor(values)).any():
-            notes.append("Column 1 has no name and tells the rows apart, so it was left out.")
-            filler.add(0)
-    return filler
+def _labelled_rows(labels: TextColumn, as_text: bool, notes: list[str]) -> TextColumn:
+    lacking = unlabelled(labels.texts, as_text)
+    if not lacking.any():
+        return labels
+    if lacking.all():
+        labels.refuse(lacking, "is no label, and no other row has one.")
+    table, (row, _) = labels.table, labels.texts.first_row(lacking)
+    rows = counted(int(labels.texts.counts[lacking].sum()), "row")
+    notes.append(f"Left out {rows} without a label. The first is at {table.place(row)}.")
+    return TextColumn(table.take(np.flatnonzero(~lacking[labels.texts.codes])), labels.position)
 
 
-def _is_empty(table: Table, column: int) -> bool:
-    return all(table.cells.texts(column, rows).distinct == [""] for rows in (np.arange(1), None))
+def _read_groups(table: Table, column: int | None) -> NDArray[Any] | None:
+    if column is None and table.groups is None:
+        return None
+    groups = TextColumn(replace(table, labels=table.groups), column)
+    if groups.texts.blank.any():
+        row, _ = groups.texts.first_row(groups.texts.blank)
+        raise InputError(
+            f"{table.place(row, column)}: the group is missing. Fill it in, or remove the row."
+        )
+    return class_values(groups, "a group", column in table.strings)[groups.texts.codes]
+
+
+def _read_times(column: TextColumn, given: ColumnType | None) -> Typed:
+    known = given or ColumnType(guess_kind(column))
+    if known.kind in (Kind.CATEGORY, Kind.SENTENCES):
+        column.refuse(
+            ~column.texts.missing,
+            f"is neither a date nor a number, which {option('time')} needs. Write dates as "
+            "2024-01-31.",
+        )
+    times = read_column(column, known, is_new=True)
+    for row in np.flatnonzero(~np.isfinite(times.values))[:1]:
+        raise InputError(
+            f"{column.table.place(row, column.position)}: the time is missing. Fill it in, or "
+            "remove the row."
+        )
+    return times
+
+
+def _codes(table: Table, column: int) -> NDArray[np.float64]:
+    texts = table.cells.texts(column)
+    return np.where(texts.blank[texts.codes], np.nan, texts.codes)
+
+
+def _naming_column(table: Table, ids: Iterable[int]) -> int | None:
+    """Of the columns that were left out as ids, one that is named so, or else the first."""
+    names = table.names or [""] * table.width
+    for column in sorted(ids, key=lambda j: (not is_named_like_id(names[j]), j)):
+        if is_short(table, column):
+            return column
+    return None
+
+
+def _stand_in(table: Table, schema: Schema) -> NDArray[np.float64] | None:
+    if schema.label is None or schema.classes is None:
+        return None
+    column = schema.label + (1 if schema.label < schema.width - 1 else -1)
+    if column in schema.unused:
+        return None
+    rows = np.arange(0, table.height, table.height // 10_000 + 1)
+    texts = table.cells.texts(column, rows)
+    classes = class_positions(texts, schema)
+    counts = np.bincount(classes + 1, texts.counts, len(schema.classes) + 1)[1:]
+    return (counts + 1) / (len(rows) + 1)

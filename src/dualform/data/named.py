@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dualform.data.cells import Matrix
-from dualform.data.table import Table, Texts
+from dualform.data.cells import Matrix, Texts
+from dualform.data.table import Table
 from dualform.errors import InputError
 
 _USPS_ROWS = {"usps": slice(None), "usps-train": slice(7291), "usps-test": slice(7291, None)}

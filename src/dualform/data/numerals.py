@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-# These count as missing among numbers only. As labels or categories they are ordinary words.
-_MISSING = {"", "?", "na", "n/a", "nan", "-nan", "<na>", "null", "none"}
-_SPREADSHEET_ERROR = re.compile(r"#(N/[AD]|NV|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0]+[!?])")
-_SPACES = "\u00a0\u202f"  # The no-break spaces that spreadsheets put between thousands.
+_SPREADSHEET_ERROR = r"#(?:N/[AD]|NV|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0]+[!?])"
+BLANK = rf"^(?:{_SPREADSHEET_ERROR})?$"  # These are gaps in any column.
+# These are gaps among numbers and dates. As labels or categories, most are ordinary words.
+MISSING = rf"(?i)^(?:\?|na|n/a|-?nan|nat|<na>|null|none|{_SPREADSHEET_ERROR})?$"
+_SPACES = "\u00a0\u202f'’"  # Between thousands: spreadsheets' no-break spaces, and Swiss marks.
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -24,6 +25,7 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _EITHER = re.compile("|".join(PATTERNS.values()))
+_BLANK, _MISSING = re.compile(BLANK), re.compile(MISSING)
 
 
 def is_number(text: str) -> bool:
@@ -32,12 +34,11 @@ def is_number(text: str) -> bool:
 
 
 def is_blank(text: str) -> bool:
-    """Empty, or a spreadsheet's error such as #DIV/0!. These are missing in any column."""
-    return not text or _SPREADSHEET_ERROR.fullmatch(text) is not None
+    return _BLANK.match(text) is not None
 
 
 def is_missing(text: str) -> bool:
-    return text.lower() in _MISSING or is_blank(text.upper())
+    return _MISSING.match(text) is not None
 
 
 def to_numbers(texts: Any, decimal: str = ".") -> NDArray[np.float64]:
@@ -46,12 +47,17 @@ def to_numbers(texts: Any, decimal: str = ".") -> NDArray[np.float64]:
     >>> to_numbers(arrow_texts(["1.234,5", " −2 ", "1.5", "many"]), ",")
     array([1234.5,   -2. ,    nan,    nan])
     """
+    numbers = np.full(len(texts), np.nan)
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
-            texts[:1].cast(pa.float64())  # Arrow is slow to fail on a whole column of words.
-            return view(texts.cast(pa.float64()))
+            filled = pc.binary_length(texts).cast(pa.bool_())
+            plain = texts if view(filled).all() else texts.filter(filled)
+            plain[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of words.
+            if plain is texts:
+                return view(texts.cast(pa.float64()))
+            numbers[view(filled)] = view(plain.cast(pa.float64()))
+            return numbers
     valid = pc.match_substring_regex(texts, PATTERNS[decimal])
-    numbers = np.full(len(texts), np.nan)
     if not view(valid).any():
         return numbers
     plain = pc.ascii_trim_whitespace(texts.filter(valid))
@@ -86,11 +92,19 @@ def end_to_end(columns: Iterable[Any]) -> Any:
 
 def all_bytes(texts: Any) -> bytes:
     """The texts' bytes, to see quickly whether any of them holds a mark."""
-    return b"".join(chunk.buffers()[2] or b"" for chunk in getattr(texts, "chunks", [texts]))
+    parts = []
+    for chunk in filter(len, getattr(texts, "chunks", [texts])):
+        _, offsets, content = chunk.buffers()
+        ends = np.frombuffer(offsets, np.int32 if chunk.type == pa.string() else np.int64)
+        # A slice shares the buffer of the whole array.
+        parts.append((content or b"")[ends[chunk.offset] : ends[chunk.offset + len(chunk)]])
+    return b"".join(parts)
 
 
 def view(array: Any) -> NDArray[Any]:
     """An Arrow array of numbers or truths without nulls, as a read-only NumPy array."""
+    if not len(array):
+        return np.empty(0, bool if array.type == pa.bool_() else np.intp)
     if array.type == pa.bool_():
         return view(array.cast(pa.uint8())).view(np.bool_)
     is_chunked = isinstance(array, pa.ChunkedArray)

@@ -1,92 +1,23 @@
 """A source's columns, before any of them is taken as label or feature."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, Self
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dualform.data.dataset import Dataset, Layout
-from dualform.data.numerals import arrow_texts, to_numbers, view
+from dualform.data import limits
+from dualform.data.cells import Columns, Matrix, Texts
+from dualform.data.numerals import view
+from dualform.data.schema import ColumnType
+from dualform.data.spelling import clean, label_text, name_key  # noqa: F401
 from dualform.errors import InputError
+from dualform.lazy import cached_property
 from dualform.text import counted, listed, option, quoted
 
-if TYPE_CHECKING:
-    from dualform.data.cells import Columns, Matrix
-
 Column = str | int
-
-
-def clean(text: str) -> str:
-    """Without padding, and with each accent stored in one way."""
-    return unicodedata.normalize("NFC", text.strip().strip("\0"))
-
-
-def label_text(value: Any) -> str:
-    """A label or a cell as it is shown: whole numbers have no point, and nothing is empty.
-
-    >>> [label_text(value) for value in (6.0, 0.5, "NA", None)]
-    ['6', '0.5', 'NA', '']
-    """
-    if isinstance(value, float | np.floating):
-        if np.isnan(value):
-            return ""
-        if float(value).is_integer() and abs(float(value)) < 1e18:
-            return str(int(value))
-    if isinstance(value, bytes):
-        return value.decode()
-    return "" if value is None else str(value)
-
-
-def name_key(name: str) -> str:
-    """What is left of a column's name without its letter case and the marks between words."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).translate(_JOINERS)
-
-
-_JOINERS = str.maketrans("", "", "_-.")
-
-
-@dataclass(frozen=True)
-class Texts:
-    """A column as text: row i holds `distinct[codes[i]]`. The distinct texts are sorted."""
-
-    distinct: list[str]
-    codes: NDArray[np.intp]
-    decimal: str = "."
-
-    @classmethod
-    def of(cls, texts: Iterable[str], codes: Any = slice(None), decimal: str = ".") -> Self:
-        cleaned = list(map(clean, texts))
-        distinct = sorted(set(cleaned))
-        position = {text: code for code, text in enumerate(distinct)}
-        return cls(distinct, np.array([position[t] for t in cleaned], np.intp)[codes], decimal)
-
-    @classmethod
-    def of_values(cls, values: NDArray[Any]) -> Self:
-        if values.dtype == object:
-            return cls.of(map(label_text, values))
-        distinct, codes = np.unique(values, return_inverse=True)
-        return cls.of(map(label_text, distinct), codes)
-
-    @classmethod
-    def of_arrow(cls, texts: Any, decimal: str = ".") -> Self:
-        encoded = texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        return cls.of(encoded.dictionary.to_pylist(), view(encoded.indices), decimal)
-
-    def values(self) -> NDArray[np.float64]:
-        """Each distinct text's number, or NaN."""
-        return to_numbers(arrow_texts(self.distinct), self.decimal)
-
-    def counts(self) -> NDArray[np.intp]:
-        return np.bincount(self.codes, minlength=len(self.distinct))
-
-    def first_row(self, wanted: Sequence[bool] | NDArray[np.bool_]) -> tuple[int, str]:
-        """The first row that holds one of the wanted texts, and its text."""
-        row = int(np.argmax(np.asarray(wanted)[self.codes]))
-        return row, self.distinct[self.codes[row]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +28,19 @@ class Table:
         names: The header, or None without one.
         lines: Each row's line in the file, from 1.
         labels: The labels, in a format that keeps them beside the columns. So is `groups`.
-        text_labels: Whether the source declares the labels to be text, even if they are digits.
-        text_columns: The columns that the source declares to hold categories.
+        text_labels: Whether the source declares those labels to be text, even if they are digits.
+        declared: The types that the source declares, other than numbers and text.
+        strings: The columns that the source declares to be text.
+        unreadable: The columns that can be no feature, each with its type in the source.
         first_index: The index that a LIBSVM file gives to the first column.
         ids: The rows' names, if they are kept beside the columns, as in a data frame's index.
+        id_name: The name of that index, if it has one.
+        counts_days: Whether a plain number among durations is in days, as in a workbook.
+        source_rows: Each row's position in the source, if these are not all of its rows.
     """
 
     name: str
-    cells: "Matrix | Columns"
+    cells: Matrix | Columns
     names: tuple[str, ...] | None = None
     lines: NDArray[Any] | None = None
     notes: tuple[str, ...] = ()
@@ -112,49 +48,51 @@ class Table:
     label_name: str | None = None
     text_labels: bool = False
     groups: Texts | None = None
-    text_columns: tuple[int, ...] = ()
+    declared: dict[int, ColumnType] = field(default_factory=dict)
+    strings: frozenset[int] = frozenset()
+    unreadable: dict[int, str] = field(default_factory=dict)
     first_index: int | None = None
     image_shape: tuple[int, int] | None = None
     credit: str | None = None
     ids: NDArray[Any] | None = None
+    id_name: str | None = None
+    counts_days: bool = False
+    source_rows: NDArray[np.intp] | None = None
+
+    @property
+    def height(self) -> int:
+        return self.cells.shape[0]
 
     @property
     def width(self) -> int:
         return self.cells.shape[1]
 
-    def dataset(self, X: Any, y: Any, columns: Any, label: int | None, **more: Any) -> Dataset:
-        """The data set whose features and labels came from these columns."""
-        unused = [j for j in np.delete(np.arange(self.width), columns).tolist() if j != label]
-        names = self.names and tuple(self.names[j] or f"column {j + 1}" for j in columns)
-        dataset = Dataset(
-            X,
-            y,
-            self.name,
-            feature_names=names,
-            label_name=self.label_name if label is None else self.title(label),
-            image_shape=self.image_shape if len(columns) == self.width else None,
-            credit=self.credit,
-            lines=self.lines,
-            ids=self.ids,
-            layout=Layout(self.width, self.names, label, tuple(unused), self.first_index),
-            **more,
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return replace(
+            self,
+            cells=self.cells.take(rows),
+            lines=None if self.lines is None else self.lines[rows],
+            labels=self.labels and self.labels.take(rows),
+            groups=self.groups and self.groups.take(rows),
+            ids=None if self.ids is None else self.ids[rows],
+            source_rows=rows,
         )
-        dataset.refuse(
-            np.isinf, "infinite, or too large for a 64-bit float", "Replace it, or remove the row."
-        )
-        return dataset
 
     def title(self, column: int) -> str:
+        if self.first_index is not None:
+            return f"index {column + self.first_index}"
         named = self.names and self.names[column]
         return f"column {quoted(named) if named else column + 1}"
 
-    def setting(self, argument: str, column: int) -> str:
-        """How a user gives this column to an option."""
+    def setting(self, argument: str, column: int, value: str = "") -> str:
+        """How a user gives this column, and perhaps a value for it, to an option."""
         name = self.names[column] if self.names else ""
-        return option(argument, name if name and name.isprintable() else column + 1)
+        given = name if name and name.isprintable() else column + 1
+        return option(argument, f"{given}={value}" if value else given)
 
     def place(self, row: int, column: int | None = None) -> str:
-        line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        number = row if self.source_rows is None else self.source_rows[row]
+        line = f"row {number + 1}" if self.lines is None else f"line {self.lines[row]}"
         return f"{self.name}, {line}" + ("" if column is None else f", {self.title(column)}")
 
     def find(self, column: Column, argument: str) -> int:
@@ -196,3 +134,37 @@ class Table:
 
 
 _NO_HEADER = "It has no header, so give the column's position, from 1."
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    """One column of a table as text, or with `position` None the labels beside the table."""
+
+    table: Table
+    position: int | None
+
+    @cached_property
+    def texts(self) -> Texts:
+        if self.position is not None:
+            return self.table.cells.texts(self.position)
+        assert self.table.labels is not None
+        return self.table.labels
+
+    def setting(self, argument: str, value: str = "") -> str:
+        if self.position is None:
+            return option(argument)
+        return self.table.setting(argument, self.position, value)
+
+    def names(self, noun: str) -> NDArray[np.str_]:
+        """The distinct texts, as ids or labels. NumPy pads each to the longest, hence a limit."""
+        lengths = view(pc.utf8_length(self.texts.array))
+        if (long := lengths > limits.MAX_NAME).any():
+            self.refuse(long, f"is past the limit of {limits.MAX_NAME} characters for {noun}.")
+        longest = max(1, int(lengths.max()))
+        limits.check_memory(self.table.name, 4 * longest * self.table.height)
+        return np.array(self.texts.distinct, f"U{longest}")
+
+    def refuse(self, wrong: Sequence[bool] | NDArray[np.bool_], cause: str) -> NoReturn:
+        """Raise an InputError about the first cell that holds one of these distinct texts."""
+        row, cell = self.texts.first_row(wrong)
+        raise InputError(f"{self.table.place(row, self.position)}: {quoted(cell)} {cause}")

@@ -2,11 +2,11 @@
 
 import bz2
 import codecs
-import csv
 import gzip
 import io
 import lzma
 import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -45,26 +45,36 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
+def name_of(path: Path | None) -> str:
+    return "standard input" if path is None else path.name
+
+
+def _open_bytes(path: Path | None) -> Any:
+    if path is None:
+        return io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+    return _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))(path)
+
+
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[IO[str]]:
-    """The file as text. Whatever goes wrong in decoding or unpacking it becomes a refusal."""
-    opener = _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))
+def open_text(path: Path | None, encoding: str | None) -> Iterator[IO[str]]:
+    """A file, or standard input, as text. A fault in decoding or unpacking becomes a refusal."""
+    name = name_of(path)
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"{option('encoding', encoding)} names no text encoding.") from None
     try:
-        with opener(path) as stream, io.TextIOWrapper(stream, encoding or "utf-8") as file:
-            _refuse_other_files(stream.peek(4096)[:4096], path.name, file.encoding)
+        with _open_bytes(path) as stream, io.TextIOWrapper(stream, encoding or "utf-8") as file:
+            _refuse_other_files(stream.peek(4096)[:4096], name, file.encoding)
             yield file
     except UnicodeError:
         raise InputError(
-            f"{path.name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give "
+            f"{name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give "
             f"{option('encoding')}: Excel writes cp1252 in Western Europe and the Americas, and "
             "utf-16 as 'Unicode Text'."
         ) from None
     except UNPACKING_ERRORS as error:
-        raise InputError(f"{path.name} cannot be read: {error}") from None
+        raise InputError(f"{name} cannot be read: {error}") from None
 
 
 def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
@@ -80,18 +90,49 @@ def _refuse_other_files(start: bytes, name: str, encoding: str) -> None:
         raise UnicodeError
 
 
-def pieces(file: IO[str], name: str, size: int, line: int, start: str = "") -> Iterator[Piece]:
-    """`start`, which begins on this line, and the rest of the file, `size` characters at a time."""
+def pieces(
+    file: IO[str],
+    name: str,
+    size: int,
+    line: int,
+    start: str = "",
+    separator: str | None = None,
+    are_kept: bool = True,
+) -> Iterator[Piece]:
+    """`start`, which begins on this line, and the rest of the file, `size` characters at a time.
+
+    With a `separator`, no piece ends inside a quoted cell. The limits apply if pieces `are_kept`.
+    """
     total = 0
     while text := start + file.read(size):
         text += "" if text.endswith("\n") else next_line(file, name) or "\n"
-        is_open, more = '"' in text and text.count('"') % 2, ""  # No piece ends in a quoted cell.
-        while is_open and len(more) < csv.field_size_limit() and (last := next_line(file, name)):
-            is_open, more = is_open ^ last.count('"') % 2, more + last
+        is_open, more = separator and _ends_in_quotes(text, separator, False), ""
+        while is_open and len(more) < limits.MAX_CELL and (last := next_line(file, name)):
+            is_open, more = separator and _ends_in_quotes(last, separator, True), more + last
         yield line, (text := text + more)
         start, line, total = "", line + text.count("\n"), total + len(text)
-        limits.check_shape(name, line - 2, 1)  # Blank lines count, but not a header.
-        limits.check_memory(name, _WORKING_COPIES * total)
+        if are_kept:
+            limits.check_shape(name, line - 2, 1)  # Blank lines count, but not a header.
+            limits.check_memory(name, _WORKING_COPIES * total)
+
+
+def _ends_in_quotes(text: str, separator: str, starts_in_quotes: bool) -> bool:
+    """Going back from the end, over each run of an odd number of quotation marks.
+
+    Such a run at the start of a cell opens or closes one. Anywhere else it closes one or is a
+    stray, as in 5" nail, and either way the text after it is outside quotes.
+    """
+    is_switched, end = False, len(text)
+    while (last := text.rfind('"', 0, end)) >= 0:
+        end = last
+        while end and text[end - 1] == '"':
+            end -= 1
+        if (last - end) % 2 == 0:
+            before = text[max(0, end - 99) : end].rstrip(" " * (separator != " "))[-1:]
+            if before not in ("", "\n", separator):
+                return is_switched
+            is_switched = not is_switched
+    return is_switched != starts_in_quotes
 
 
 def next_line(file: IO[str], name: str) -> str:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dualform.data.header import HeaderInDoubtError
-from dualform.data.labels import SURE_NAMES
+from dualform.data.label_choice import SURE_NAMES
 from dualform.data.reading import Known, Reading
 from dualform.data.sources import read_table, read_text
-from dualform.data.table import Table, name_key
+from dualform.data.spelling import name_key
+from dualform.data.table import Table
 from dualform.data.text_file import open_text
 from dualform.data.workbook import WORKBOOKS
 from dualform.errors import InputError
@@ -137,7 +138,7 @@ def _table(path: Path) -> Table:
         if text is None:
             return read_table(path, reading, known)
         lines = io.StringIO(_COMMENT.sub("", text.removeprefix("\ufeff")))
-        return read_text(lines, path.name, reading, known)
+        return next(read_text(lines, path.name, reading, known))
 
     with suppress(HeaderInDoubtError):
         if not any(map(_is_number, (table := read(None)).names or ())):
