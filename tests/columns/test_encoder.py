@@ -9,9 +9,12 @@ import pytest
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
+from dualform import load_data
 from dualform.columns import encoding
 from dualform.columns.encoder import TableEncoder
 from dualform.columns.encoding import Sort
@@ -180,3 +183,42 @@ def test_a_released_preparation_converts():
     encoder = from_preparation({"scale": "auto", "impute": True, "text_columns": (0,)}, state)
     encoded = encoder.transform([[0, 1], [1, 1e30], [2, 3], [np.nan, np.nan]])
     assert encoded.tolist() == [[0, 1, 0], [2e30, 0, 0], [4, 0, 1], [14, 0, 0]]
+
+
+def frame(rows=200):
+    random = np.random.default_rng(0)
+    words = np.array(["late", "the", "parcel", "was", "very", "good", "broken", "again", "thanks"])
+    return pd.DataFrame(
+        {
+            "email": [f"person{row}@example.org" for row in range(rows)],
+            "plan": random.choice(["basic", "pro", None], rows),
+            "day": pd.to_datetime(random.integers(0, 999, rows), unit="D").strftime("%Y-%m-%d"),
+            "note": [" ".join(random.choice(words, 8)) for _ in range(rows)],
+            "zone": random.choice([7, 94110], rows),
+            "age": random.normal(40, 9, rows),
+        }
+    )
+
+
+def test_a_frame_is_taken_as_it_comes():
+    X = frame()
+    encoder = TableEncoder(categorical_features=[4]).fit(X)
+    names, table = encoder.get_feature_names_out(), encoder.transform(X)
+    assert {"age", "day (weekday)", "plan=pro", "zone=94110"} < set(names)
+    assert X.columns[encoder.sources_].tolist() == [re.match(r"\w+", n)[0] for n in names]
+    assert set(encoder.sources_) == {1, 2, 3, 4, 5}
+    assert b"example.org" not in pickle.dumps(encoder) and b"parcel" not in pickle.dumps(encoder)
+    parsed = X.assign(day=pd.to_datetime(X.day), plan=X.plan.str.upper())
+    for same in X[X.columns[::-1]], parsed, X.to_dict("records"):
+        assert (encoder.transform(same) != table).nnz == 0
+    for same in X.to_dict("records"), X.to_numpy():
+        assert (TableEncoder(categorical_features=[4]).fit_transform(same) != table).nnz == 0
+
+
+def test_a_pipeline_that_is_fitted_on_loaded_data_reads_files(tmp_path):
+    X = frame()
+    X.assign(label=X.plan == "pro").to_csv(path := tmp_path / "table.csv", index=False)
+    data = load_data(path)
+    model = make_pipeline(TableEncoder(), LogisticRegression()).fit(data, data.y)
+    for rows in data, path, X:
+        assert np.array_equal(model.predict(rows), data.y)

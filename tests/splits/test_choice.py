@@ -104,9 +104,10 @@ def test_shops_amounts_and_rare_classes_make_no_group(random):
         (shop, random.random(1000) < np.linspace(0.05, 0.95, 25)[shop]),
         (age, age > 50),
         (age, age * 2.5),
+        (gain := age * (pulse < 0.3), (gain % 2 == 1) | ((gain == 0) & (shop < 5))),
         (random.permutation(1000) % 900, np.arange(1000) < 10),
     ]:
-        name = "age" if column is age else "shop_id"
+        name = "shop_id" if column is shop or column.max() > 100 else "amount"
         data, splitter, said = chosen({name: column, "pulse": pulse, "label": label})
         assert (splitter.kind, said) == ("random", ())
         assert name in data.feature_names or column is not shop

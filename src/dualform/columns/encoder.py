@@ -1,6 +1,7 @@
 """The one way from a table's columns to the numbers that a learner sees."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,7 +15,11 @@ from dualform.columns.categories import target_columns
 from dualform.columns.dates import PARTS
 from dualform.columns.encoding import Encoded, Encoding, Sort, fit_encoding
 from dualform.columns.scaling import dense
+from dualform.data.dataset import Dataset
 from dualform.data.limits import MAX_ROWS
+from dualform.data.loading import read_features
+from dualform.data.matching import read_rows
+from dualform.data.schema import Schema
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
 from dualform.kernels.tables import Floats, Indices, Table
@@ -36,6 +41,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
       it has more, it also gives the target's mean and the logarithm of the count for each level.
     - Sentences give the TF-IDF of hashed words and runs of characters. The result is then sparse.
 
+    `X` is a frame, a list of dicts, an array, a sparse matrix or what `load_data` returns. Where it
+    has text, columns of ids, names and addresses are left out.
+
     A mean that holds a row's own answer would give that answer away. So `fit_transform` gives each
     row the means and counts of other folds, and differs there from `fit` and then `transform`.
 
@@ -52,7 +60,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     max_levels : int, default=30
         The most 0/1 columns for one category.
     categorical_features : sequence of int, default=()
-        In a table of numbers, the columns that hold the codes of categories, from 0.
+        The positions of columns whose numbers are the codes of categories.
     random_state : int, RandomState or None, default=0
         Draws the folds for the means and counts.
 
@@ -125,8 +133,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """As `transform`, but with the sentences in a block of their own."""
         if "_encoding" not in vars(self):  # Asking scikit-learn first takes as long as a row.
             check_is_fitted(self)
-        if not isinstance(X, Features):
-            X = self._read_again(X) if self._schema else self._read_numbers(X, reset=False)
+        if self._schema and not isinstance(X, Features):
+            X = read_rows(X, self._schema).features
+        elif not isinstance(X, Features):
+            X = X.features if isinstance(X, Dataset) else self._read_numbers(X, reset=False)
         if X.shape[1] != self._encoding.width:
             raise InputError(
                 f"X has {X.shape[1]} features, but TableEncoder is expecting "
@@ -151,7 +161,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @property
     def sources_(self) -> Indices:
         columns = np.concatenate([columns for _, columns, _ in self._encoding.outputs()])
-        return self._schema_columns()[columns] if self._schema else columns
+        return np.arange(self.n_features_in_)[self._read_columns()][columns]
 
     @property
     def sorts_(self) -> NDArray[np.int8]:
@@ -161,8 +171,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """Names such as `age`, `age (gap)`, `day (weekday)`, `plan=pro` and `note (term 17)`."""
         check_is_fitted(self)
-        names = self._input_names(input_features)
-        names = names[self._schema_columns()] if self._schema else names
+        names = self._input_names(input_features)[self._read_columns()]
         return np.array(
             [
                 f"{names[column]}{self._suffix(sort, column, detail, len(columns))}"
@@ -232,15 +241,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if not isinstance(self.max_levels, Integral) or self.max_levels < 0:
             raise InputError(f"max_levels must be a count, not {self.max_levels!r}.")
         vars(self).pop("_encoding", None)
-        self._schema: Any = None
-        if isinstance(X, Features):
-            vars(self).pop("feature_names_in_", None)
-            self.n_features_in_ = X.shape[1]
-        elif isinstance(X, pd.DataFrame) and not all(map(pd.api.types.is_numeric_dtype, X.dtypes)):
-            validate_data(self, X, skip_check_array=True)
-            X = self._read(X)
-        else:
-            X = self._read_numbers(X, reset=True)
+        X = self._read_training_rows(X)
         self._encoding: Encoding
         self._encoding, crossed = fit_encoding(
             X,
@@ -251,7 +252,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             max_levels=self.max_levels,
             random_state=self.random_state,
         )
-        self._names = None if self._schema else X.names
         self._level_names = {
             (int(column), int(code)): X.texts[column][code]
             for sort, columns, codes in self._encoding.outputs()
@@ -261,19 +261,33 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         }
         return X, crossed
 
-    def _read(self, frame: pd.DataFrame) -> Features:
-        from dualform.data.loading import read_features
-
-        features, self._schema = read_features(frame)
+    def _read_training_rows(self, X: Any) -> Features:
+        self._schema: Schema | None = None
+        self._names: tuple[str, ...] | None = None
+        if isinstance(X, Dataset | Features):
+            features, schema = (X.features, X.schema) if isinstance(X, Dataset) else (X, None)
+            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_, self._names = features.shape[1], features.names
+        elif (frame := _as_mixed_frame(X)) is not None:
+            validate_data(self, frame, skip_check_array=True)
+            coded = frame.columns[self._coded_columns(frame.shape[1])]
+            features, schema = read_features(frame.astype(dict.fromkeys(coded, "category")))
+        else:
+            return self._read_numbers(X, reset=True)
+        # A fold of whole groups may well have no known category in some column.
+        self._schema = schema and replace(schema, usable=None)
         return features
 
-    def _read_again(self, X: Any) -> Features:
-        from dualform.data.matching import read_rows
+    def _read_columns(self) -> Any:
+        """An index of the columns of X that are encoded. A frame's ids are not."""
+        is_whole = self._encoding.width == self.n_features_in_
+        return self._schema.features if self._schema and not is_whole else slice(None)
 
-        return read_rows(X, self._schema).features
-
-    def _schema_columns(self) -> Indices:
-        return self._schema.features
+    def _coded_columns(self, width: int) -> list[int]:
+        columns = self.categorical_features
+        if not all(isinstance(j, Integral) and 0 <= j < width for j in columns):
+            raise InputError(f"categorical_features must be positions in X, not {columns!r}.")
+        return list(map(int, columns))
 
     def _read_numbers(self, X: Any, reset: bool) -> Features:
         values = validate_data(
@@ -285,17 +299,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             order="C",
             ensure_all_finite="allow-nan" if self.impute else True,
         )
-        if not len(columns := self.categorical_features):
+        if not (columns := self._coded_columns(values.shape[1])):
             return Features(values)
-        if not all(isinstance(j, Integral) and 0 <= j < values.shape[1] for j in columns):
-            raise InputError(f"categorical_features must be positions in X, not {columns!r}.")
-        codes = dense(values[:, list(columns)])
+        codes = dense(values[:, columns])
         if ((codes < 0) | (codes >= MAX_ROWS) | (codes % 1 > 0)).any():
             raise InputError(
                 f"The categorical_features must hold whole numbers from 0 to {MAX_ROWS - 1:,}. "
                 "For other values, give a frame whose columns have the dtype 'category'."
             )
-        return Features(values, dict.fromkeys(map(int, columns), Kind.CATEGORY))
+        return Features(values, dict.fromkeys(columns, Kind.CATEGORY))
 
     def _targets(self, y: Any, rows: int) -> Floats:
         if y is None:
@@ -337,3 +349,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             case Sort.TERM:
                 return f" (term {detail})"
         return " (gap)"
+
+
+def _as_mixed_frame(X: Any) -> pd.DataFrame | None:
+    """X as a frame, unless it holds nothing but numbers."""
+    if isinstance(X, list) and X and isinstance(X[0], dict):
+        return pd.DataFrame(X)
+    if isinstance(X, pd.DataFrame):
+        return None if all(map(pd.api.types.is_numeric_dtype, X.dtypes)) else X
+    if isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "OU"):
+        cells = np.asarray(X, object)
+        if cells.ndim == 2 and any(isinstance(cell, str) for cell in cells.flat):
+            return pd.DataFrame(cells).infer_objects()
+    return None

@@ -281,8 +281,7 @@ def _term_counts(features: Features, column: int) -> Any:
     if column not in features.texts:
         raise InputError(f"Column {column + 1} held sentences in training, and now has numbers.")
     texts, key = features.texts[column], ("terms", column)
-    derived = getattr(features, "derived", {})
-    if derived.get(key, [None])[0] is not texts:
-        derived[key] = texts, count_terms([*texts, ""])
+    if features.derived.get(key, [None])[0] is not texts:
+        features.derived[key] = texts, count_terms([*texts, ""])
     codes = dense(features.values[:, [column]])[:, 0]
-    return derived[key][1][np.fmin(codes, len(texts)).astype(np.intp)]
+    return features.derived[key][1][np.fmin(codes, len(texts)).astype(np.intp)]

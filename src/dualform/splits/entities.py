@@ -9,7 +9,7 @@ from dualform.data.dataset import CodeColumn, Dataset
 from dualform.kernels.tables import Floats, Indices
 from dualform.splits.copies import each_alone, first_rows, repeats_matter
 
-_FEWEST_IDS, _FEWEST_CODES = 10, 20
+_FEWEST_IDS, _FEWEST_CODES = 10, 16  # Codes count as if they were of equal size.
 _COMMON_CODE = 0.2  # A code with this share of the rows, such as "guest", is nobody in particular.
 # How much an entity's rows may disagree, beside shuffled answers. Squared differences shrink
 # faster than counts do, and a town may well explain four fifths of a price's variance.
@@ -22,11 +22,7 @@ def find_entity(dataset: Dataset, strata: Indices, copies: Indices | None) -> Co
 
     A name alone is not enough: a shop or a manager is a fair feature, and comes again.
     """
-    candidates = [
-        column
-        for column in dataset.code_columns
-        if column.codes.max() + 1 >= (_FEWEST_IDS if _is_id(column) else _FEWEST_CODES)
-    ]
+    candidates = list(filter(_has_many_codes, dataset.code_columns))
     for column in candidates:
         if column.is_id and repeats_matter(column.codes, strata):
             return column
@@ -87,6 +83,12 @@ def _is_amount(codes: Indices, answers: Floats) -> bool:
     pairs = np.column_stack([in_order[:-1], in_order[1:]]).ravel()
     places = np.arange(len(pairs))
     return _differences(places // 2, pairs) < 0.6 * _differences(0 * places, pairs)
+
+
+def _has_many_codes(column: CodeColumn) -> bool:
+    """An amount that is mostly 0 may have many values, but they do not share out the rows."""
+    shares = np.bincount(column.codes) / len(column.codes)
+    return len(shares) >= _FEWEST_IDS if _is_id(column) else shares @ shares < 1 / _FEWEST_CODES
 
 
 def _is_id(column: CodeColumn) -> bool:
