@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dualform.columns.encoder import TableEncoder as TableEncoder
     from dualform.data.loading import load_data as load_data
     from dualform.errors import DualformWarning as DualformWarning
     from dualform.errors import InputError as InputError
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from dualform.invariance.virtual import VirtualSupportVectors as VirtualSupportVectors
     from dualform.learners.kernel_ridge import KernelRidge as KernelRidge
     from dualform.learners.learned import LearnedKernelClassifier as LearnedKernelClassifier
+    from dualform.learners.learned import LearnedKernelRegressor as LearnedKernelRegressor
     from dualform.learners.local import LocalClassifier as LocalClassifier
     from dualform.learners.neighbors import KernelNeighborsClassifier as KernelNeighborsClassifier
     from dualform.learners.nu_svc import NuSVC as NuSVC
@@ -22,8 +24,12 @@ if TYPE_CHECKING:
     from dualform.learners.svr import NuSVR as NuSVR
     from dualform.models.storage import load_model as load_model
     from dualform.models.storage import save_model as save_model
+    from dualform.models.training import train as train
     from dualform.report.dispatch import write_report as write_report
-    from dualform.selection.search import GridSearchCV as GridSearchCV
+    from dualform.search.searches import GridSearchCV as GridSearchCV
+    from dualform.search.searches import RandomizedSearchCV as RandomizedSearchCV
+    from dualform.search.validation import cross_val_score as cross_val_score
+    from dualform.search.validation import cross_validate as cross_validate
     from dualform.study.run import compare as compare
     from dualform.study.run import run_study as run_study
     from dualform.study.summary import load_study as load_study
@@ -31,27 +37,33 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
     "DualformWarning": "errors",
-    "InputError": "errors",
     "GradientFeatures": "invariance.gradients",
-    "GridSearchCV": "selection.search",
+    "GridSearchCV": "search.searches",
+    "InputError": "errors",
     "KernelNeighborsClassifier": "learners.neighbors",
     "KernelPerceptron": "learners.perceptron",
     "KernelRidge": "learners.kernel_ridge",
     "KernelRidgeClassifier": "learners.ridge",
     "LearnedKernelClassifier": "learners.learned",
+    "LearnedKernelRegressor": "learners.learned",
+    "LocalClassifier": "learners.local",
     "NuSVC": "learners.nu_svc",
     "NuSVR": "learners.svr",
     "OneClassSVM": "learners.one_class",
-    "LocalClassifier": "learners.local",
+    "RandomizedSearchCV": "search.searches",
     "SVC": "learners.svc",
     "SVR": "learners.svr",
+    "TableEncoder": "columns.encoder",
     "VirtualSupportVectors": "invariance.virtual",
     "compare": "study.run",
+    "cross_val_score": "search.validation",
+    "cross_validate": "search.validation",
     "load_data": "data.loading",
     "load_model": "models.storage",
     "load_study": "study.summary",
     "run_study": "study.run",
     "save_model": "models.storage",
+    "train": "models.training",
     "write_report": "report.dispatch",
 }
 __all__ = list(_HOMES)

@@ -6,19 +6,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from dualform.errors import InputError
+from dualform.methods.catalogue import known_name, recipe_of
 from dualform.selection.candidates import Axes, as_values
-from dualform.study.catalogue import RECIPES, known_name
 
 _ALIASES = {"d": "degree", "k": "n_neighbors", "epochs": "max_iter"}
 
 
-def grids_from_flags(methods: Iterable[str], flags: Iterable[str]) -> dict[str, Axes]:
+def grids_from_flags(methods: Iterable[str], flags: Iterable[str], task: str) -> dict[str, Axes]:
     """Each method's own axes. An axis with no method goes to all that have its parameter.
 
-    >>> grids_from_flags(["svm", "knn"], ["C=1,10", "knn:k=3"])
+    >>> grids_from_flags(["svm", "knn"], ["C=1,10", "knn:k=3"], "classify")
     {'svm': {'C': [1, 10]}, 'knn': {'n_neighbors': [3]}}
     """
     grids: dict[str, Axes] = {method: {} for method in methods}
+    tunable = {method: recipe_of(method, task).tunable for method in grids}
     for prefix, typed, values in (axis for flag in flags for axis in parse_axes(flag)):
         meant = list(grids) if prefix is None else [known_name(prefix)]
         if meant[0] not in grids:
@@ -26,9 +27,11 @@ def grids_from_flags(methods: Iterable[str], flags: Iterable[str]) -> dict[str, 
         if typed == "c":
             raise InputError("--grid: write C for the SVM's cost, or gamma for a Gaussian's width.")
         name = "C" if typed == "C" else _ALIASES.get(typed.lower(), typed.lower())
-        takers = [method for method in meant if name in RECIPES[method].tunable]
+        takers = [method for method in meant if name in tunable[method]]
         if not takers:
-            offers = "; ".join(f"{each} takes {', '.join(RECIPES[each].tunable)}" for each in meant)
+            offers = "; ".join(
+                f"{each} takes {', '.join(tunable[each]) or 'none'}" for each in meant
+            )
             raise InputError(f"--grid: there is no parameter {typed!r}. {offers}.")
         for method in takers:
             grids[method].setdefault(name, []).extend(values)

@@ -83,11 +83,8 @@ Folds = Annotated[int, flag(None, "Folds of the cross-validation.")]
 Seed = Annotated[int, flag(None, "Fixes every random choice.")]
 Force = Annotated[bool, flag(None, "Replace an existing output.", name="--force")]
 Jobs = Annotated[int | None, flag("N", "Threads.", "all cores, or OMP_NUM_THREADS", "--jobs")]
-METRICS = "error, balanced-error, auc or f1: what to choose by."
-KERNEL_METHODS = (
-    "perceptron-poly, perceptron-gaussian, perceptron-ovo, svm, knn, svm-tuned, svm-local, "
-    "learned, ridge, perceptron-averaged, svm-invariant"
-)
+METRICS = "What to choose by: error, balanced-error, auc, f1 or log-loss; rmse, mae or r2."
+Scheduler = Annotated[str | None, flag("ADDRESS", "Run on this Dask scheduler's workers.")]
 
 
 @dataclass(frozen=True)
@@ -127,7 +124,21 @@ class Table(File):
     ] = None
     group: Annotated[
         str | None,
-        _reading("--group", "COLUMN", "Rows that share its value stay on one side of every split."),
+        _reading("--group", "COLUMN", "Its rows stay on one side of every split. Or none."),
+    ] = None
+    time: Annotated[
+        str | None, _reading("--time", "COLUMN", "Train on the past, and test on what follows.")
+    ] = None
+    task: Annotated[
+        str | None, _reading("--task", "TASK", "classify, or regress to predict a quantity.")
+    ] = None
+    kind: Annotated[
+        list[str] | None,
+        _reading(
+            "--kind",
+            "COLUMN=KIND",
+            "number, category, date, day-first, month-first, duration or sentences.",
+        ),
     ] = None
     drop: Annotated[
         list[str] | None, _reading("--drop", "COLUMNS", "Columns to leave out, such as name,date.")
@@ -142,7 +153,7 @@ class Table(File):
 class Fitting:
     """What `train` and the studies share."""
 
-    metric: Annotated[str | None, flag("NAME", METRICS, name="--metric")] = "error"
+    metric: Annotated[str | None, flag("NAME", METRICS, "error, or rmse", "--metric")] = None
     grid: Annotated[
         list[str] | None,
         flag(
@@ -154,11 +165,11 @@ class Fitting:
     seed: Seed = 0
     scale: Annotated[
         str,
-        flag("MODE", "auto, none or standard. auto standardises unless features share one range."),
+        flag("MODE", "auto, none or standard. auto standardises unless the rows are images."),
     ] = "auto"
     impute: Annotated[
-        bool, flag(None, "Fill missing numbers with the training rows' median.", name="--impute")
-    ] = False
+        bool, flag(None, "Fill gaps from the training rows, or else refuse them.")
+    ] = True
     image_shape: Annotated[str | None, flag("HxW", "The rows are grey images.", "if square")] = None
     jobs: Jobs = None
     memory: Annotated[
@@ -170,6 +181,12 @@ class Fitting:
         ),
     ] = None
     force: Force = False
+    scheduler: Scheduler = None
+
+    def arguments(self, data: str, table: Table) -> dict[str, Any]:
+        """As the Python function that this command calls takes them."""
+        given = {"data": data, "y": None, "groups": None, "reading": vars(table)}
+        return vars(self) | given | {"n_jobs": self.jobs, "progress": True}
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -36,46 +36,46 @@ def predict(
     ] = False,
     jobs: options.Jobs = None,
 ) -> None:
-    """Print each row's label, and the error rate if the rows have labels."""
+    """Print each row's label or quantity, and how good those are if the rows have their own."""
     import numpy as np
 
-    from dualform.data.matching import read_second
+    from dualform.data.matching import read_rows
     from dualform.data.reading import Reading
-    from dualform.data.table import label_text
     from dualform.models.storage import load_model
-    from dualform.models.table_model import TableModel, classify, read_input, set_resources
+    from dualform.models.table_model import TableModel, set_resources
 
     if confidences and (probabilities or threshold is not None):
         raise InputError("--confidences does not go with --probabilities or --threshold.")
     loaded, reading = TableModel.of(load_model(model)), Reading(**vars(file), keep=keep)
-    least = None if threshold is None else _parsed_threshold(threshold, loaded)
-    if probabilities or least is not None:
+    if probabilities or threshold is not None:
         loaded._require_probabilities()
+    least = None if threshold is None else _parsed_threshold(threshold, loaded)
     set_resources(loaded.estimator, n_jobs=jobs)
-    table = read_second(data, loaded.schema, reading)
-    kept, rows = _kept(table, loaded, keep), read_input(loaded, table, reading, file.label)
-    options.print_notes(note for note in rows.dataset.notes if note not in rows.dataset.warnings)
-    classes, figures = loaded.schema.labels, classify(loaded, rows.dataset.X)[1]
-    predicted = figures.argmax(axis=1) if confidences else loaded._predicted(figures)
-    if probabilities or least is not None:
-        predicted = _by_probability(figures := loaded._probabilities(figures), least, loaded)
+    rows = read_rows(data, loaded.schema, reading, file.label)
+    options.print_notes(note for note in rows.notes if note not in rows.warnings)
+    classes, X, figures = loaded.schema.labels, loaded._input(rows), None
+    kept = [[title, *cells] for title, cells in rows.kept]
+    if confidences:
+        predicted = (figures := loaded._confidences(X)).argmax(axis=1)
+    elif probabilities or least is not None:
+        predicted = _by_probability(chances := loaded._probabilities(X), least, loaded)
+        figures = chances if probabilities else None
+    else:
+        predicted = loaded._predicted(X)
     redirect_as_utf8()
-    if probabilities or confidences or kept:
-        _print_csv(kept, classes, predicted, figures if probabilities or confidences else None)
+    if figures is not None or kept:
+        _print_csv(kept, classes, predicted, figures)
     else:
         lines = [f"{escaped(text)}\n" for text in classes]
         sys.stdout.write("".join(map(lines.__getitem__, predicted.tolist())))
     sys.stdout.flush()
     if probabilities and not kept:
         options.print_notes(["The rows are in the file's order. --keep COLUMN names them."])
-    if total := int(rows.has_label.sum()):
-        labels, codes = np.unique(rows.dataset.y, return_inverse=True)
-        places = {text: place for place, text in enumerate(classes)}
-        truth = np.array([places.get(label_text(label), -1) for label in labels])[codes]
-        wrong = int((predicted != truth)[rows.has_label].sum())
+    if rows.has_label is not None and (total := int(rows.has_label.sum())):
+        wrong = int(np.sum((loaded.classes_[predicted] != rows.y)[rows.has_label]))
         share = f"{wrong:,} of {counted(total, 'row')}"
         options.print_notes([f"Error rate: {wrong / total:.2%} ({share})."])
-    options.print_notes(f"Warning: {sentence}" for sentence in rows.dataset.warnings)
+    options.print_notes(f"Warning: {sentence}" for sentence in rows.warnings)
 
 
 def _parsed_threshold(text: str, model: Any) -> float:
@@ -100,21 +100,6 @@ def _by_probability(probabilities: Any, least: float | None, model: Any) -> Any:
     label = quoted(model.schema.labels[positive])
     options.print_notes([f"A row is {label} if the probability of that is at least {least:g}."])
     return ((probabilities[:, positive] >= least) == positive).astype(int)
-
-
-def _kept(table: Any, model: Any, keep: list[str] | None) -> list[list[str]]:
-    """Each column with its title first, as the file spells it."""
-    from dualform.data.matching import column_like
-
-    id_column = column_like(table, model.schema.layout, (model.training or {}).get("id_column"))
-    columns = table.find_each(keep, "keep") if keep else [id_column]
-    kept = []
-    for column in dict.fromkeys(j for j in columns if j is not None):
-        texts, title = table.cells.texts(column), table.names and table.names[column]
-        kept.append(
-            [title or f"column {column + 1}", *map(texts.distinct.__getitem__, texts.codes)]
-        )
-    return kept
 
 
 def _print_csv(kept: list[list[str]], classes: list[str], predicted: Any, figures: Any) -> None:

@@ -1,7 +1,6 @@
 """`dualform study` and `dualform compare`: compare methods on one table, and write the report."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +9,8 @@ from dualform.cli.compile_ahead import compiling_ahead
 from dualform.cli.console import say
 from dualform.cli.options import flag
 from dualform.cli.report import write_or_explain
-from dualform.errors import DualformWarning
 
-_METHODS = f"{options.KERNEL_METHODS}; and scikit-learn's logistic, forest, boosting."
+_METHODS = "The methods to compare. `dualform methods` lists them, and the defaults."
 _OUT = "The folder to write or carry on."
 _STRATIFY = "Keep the classes' shares in splits and folds."
 
@@ -20,15 +18,12 @@ _STRATIFY = "Keep the classes' shares in splits and folds."
 @dataclass(frozen=True)
 class Study(options.Fitting):
     out: Annotated[Path | None, flag("DIR", _OUT, "study-DATA")] = None
-    methods: Annotated[list[str] | None, flag("A,B", _METHODS, "the first five")] = None
+    methods: Annotated[list[str] | None, flag("A,B", _METHODS, False)] = None
     runs: Annotated[int | None, flag(None, "Random splits.", "20, or 1 with --test")] = None
     test_size: Annotated[float | None, flag(None, "The share of rows in a test set.", "0.2")] = None
     test: Annotated[str | None, flag("FILE", "A fixed test set: a file or a name.")] = None
-    per_class: Annotated[int | None, flag("N", "Use only N random rows of each class.")] = None
+    per_class: Annotated[int | None, flag("N", "Train on only N random rows of each class.")] = None
     stratify: Annotated[bool, flag(None, _STRATIFY, name="--stratify")] = False
-    scheduler: Annotated[str | None, flag("ADDRESS", "Run on this Dask scheduler's workers.")] = (
-        None
-    )
     no_report: Annotated[bool, flag(None, "Write no report.", name="--no-report")] = False
 
 
@@ -37,16 +32,12 @@ class Comparison(Study):
     """The same flags, with other defaults."""
 
     out: Annotated[Path | None, flag("DIR", _OUT, "compare-DATA")] = None
-    methods: Annotated[
-        list[str] | None, flag("A,B", _METHODS, "svm-tuned, learned, knn, logistic, boosting")
-    ] = None
     metric: Annotated[
         str | None, flag("NAME", options.METRICS, "to suit the classes' sizes", "--metric")
     ] = None
     runs: Annotated[int | None, flag(None, "Random splits.", "to suit the rows")] = None
     folds: options.Folds = 3
     stratify: Annotated[bool, flag(None, _STRATIFY)] = True
-    impute: Annotated[bool, flag(None, "Fill missing numbers with the median.")] = True
 
 
 @options.with_groups
@@ -65,7 +56,7 @@ def study(flags: Study, table: options.Table, data: options.Data = "digits") -> 
 
 @options.with_groups
 def compare(data: options.Data, flags: Comparison, table: options.Table) -> None:
-    """Find the best classifier for an ordinary table, and write a short report."""
+    """Find the best method for an ordinary table, and write a short report."""
     from dualform.cli.study_tables import print_ranking
     from dualform.report.brief import verdict
     from dualform.report.study.context import Study
@@ -80,43 +71,41 @@ def compare(data: options.Data, flags: Comparison, table: options.Table) -> None
         _write(result.folder, flags)
     finally:
         say("\n" + " ".join(verdict.verdict(study)).replace("\xa0", " "))
-        if command := verdict.train_command(study):
-            say(f"\nTo train the best kernel method on all rows:\n  {command}")
+        if lines := verdict.python_lines(study):
+            say(
+                f"\nTo fit {study.ranked[0].name} in Python:\n"
+                + "\n".join(f"  {line}" for line in lines)
+            )
+        if (best := verdict.recommended(study)) and (command := verdict.train_command(study)):
+            say(f"\nTo train {best.name} on all rows:\n  {command}")
 
 
 def _conduct(data: str, flags: Study, table: options.Table) -> Any:
     from dualform.cli.grids import grids_from_flags
     from dualform.cli.train import command_for
-    from dualform.data.loading import read_data
-    from dualform.data.matching import load_matching
-    from dualform.data.reading import Reading
-    from dualform.study import brief, run
-    from dualform.study.catalogue import DEFAULT_METHODS, method_names
+    from dualform.methods.catalogue import method_names
+    from dualform.methods.plan import Order
+    from dualform.methods.presets import default_methods
+    from dualform.study.conducting import conduct
+    from dualform.study.run import brief_of, planned
     from dualform.study.summary import default_folder
 
-    is_brief = isinstance(flags, Comparison)
-    names = method_names(
-        ",".join(flags.methods or (brief.METHODS if is_brief else DEFAULT_METHODS))
-    )
-    grids = grids_from_flags(names, flags.grid or ())
-    dataset = read_data(data, Reading(**vars(table), is_wary=is_brief))
-    options.print_notes(dataset.notes)
-    test = None if flags.test is None else load_matching(flags.test, dataset, **vars(table))
-    options.print_notes(test.notes if test else ())
-    arguments = run.arguments_of(run.run_study, dataset, n_jobs=flags.jobs, progress=True)
-    arguments |= {name: value for name, value in vars(flags).items() if name in arguments}
-    arguments |= {
-        "methods": grids if flags.methods or flags.grid else None,
-        "test": test,
-        "out": flags.out or default_folder(dataset.name, "compare" if is_brief else "study"),
-    }
-
-    def train_command(method: str, design: Any) -> str:
-        return command_for(data, dataset, table, flags, method, grids.get(method, {}), design)
-
-    with warnings.catch_warnings(), compiling_ahead(flags.jobs):
-        warnings.simplefilter("ignore", DualformWarning)  # They are printed below the tables.
-        return run.conduct(arguments, brief.Brief(train_command) if is_brief else None)
+    job = "compare" if isinstance(flags, Comparison) else "study"
+    names = method_names(",".join(flags.methods or ()))
+    asked = flags.arguments(data, table) | {"methods": None}
+    dataset = (order := Order.of(job, asked)).read()
+    task = dataset.schema.task
+    grids = grids_from_flags(names or default_methods(job, task), flags.grid or (), task)
+    if flags.methods or flags.grid:
+        order = replace(order, methods=grids)
+    with compiling_ahead(flags.jobs):
+        plan = planned(order, dataset, asked)
+        if (brief := brief_of(plan, asked)) is not None:
+            brief["train_commands"] = {
+                method.name: command_for(plan, method, table, flags, grids.get(method.name, {}))
+                for method in plan.methods
+            }
+        return conduct(plan, flags.out or default_folder(dataset.name, job), flags.force, brief)
 
 
 def _write(out: Path, flags: Study) -> None:

@@ -14,8 +14,6 @@ from dualform.study.results import MethodResults, Results
 from dualform.study.summary import StudyResult, spread_text
 from dualform.text import escaped
 
-_LEADING_CONFUSIONS = 3
-
 
 def print_tables(result: StudyResult) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
@@ -70,15 +68,14 @@ def _findings(
     metric = method.metric
     value = spread_text(selected["scores"][metric.name], f".{metric.digits}f") + metric.unit
     yield f"Chosen: {', '.join([*chosen, f'test {metric.title}'])} {value}"
-    mean = np.nan_to_num(method.confusion[0])
-    leading = np.argsort(-mean, axis=None, kind="stable")[:_LEADING_CONFUSIONS]
-    cells = [divmod(int(cell), len(mean)) for cell in leading if mean.flat[cell] > 0]
-    if cells:
+    if texts and (cells := method.leading_confusions):
+        mean = method.confusion[0]
         yield "Confused: " + ", ".join(
             f"{texts[a]} as {texts[b]} {mean[a, b]:.1f}%" for a, b in cells
         )
+    shown = texts.__getitem__ if texts else "{:g}".format
     rows = (
-        f"{escaped(results.row_name(row))} ({texts[method.labels[row]]})" for row in method.hardest
+        f"{escaped(results.row_name(row))} ({shown(method.labels[row])})" for row in method.hardest
     )
     naming = f"by {escaped(results.id_name)}" if results.id_name else "counted from 0"
     yield f"Hardest rows (label): {', '.join(rows)}; {naming}"

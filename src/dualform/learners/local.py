@@ -1,7 +1,6 @@
 """One classifier for each neighbourhood of a large table."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from itertools import count
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -18,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 from dualform.errors import InputError
 from dualform.kernels.base import require_positive
 from dualform.kernels.tables import Floats, Indices, Table
+from dualform.learners.answers import votes_in_pairs
 from dualform.learners.base import (
     Targets,
     checked_weights,
@@ -59,9 +59,8 @@ class Cell(NamedTuple):
 
 MakeCell: TypeAlias = Callable[[int], Cell | None]  # From its number. None if it has one class.
 Finish: TypeAlias = Callable[[int, Any], None]  # Takes a cell's number, and what its fit returned.
-# What fits so many cells in place of this machine's threads. A cluster sets it, from outside any
-# pipeline or search that holds the classifier.
-CELL_FITTER: ContextVar[Callable[[MakeCell, int, Finish], None]] = ContextVar("CELL_FITTER")
+# Fits so many cells, as a cluster does in place of this machine's threads.
+CellFitter: TypeAlias = Callable[[MakeCell, int, Finish], None]
 
 
 def _cells_have(method: str) -> Callable[[Any], bool]:
@@ -202,7 +201,7 @@ class LocalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _confidences_for(self, X: Any) -> Floats:
         def confidences(model: Any, known: Indices, queries: Table) -> Floats:
-            votes = _votes(self.estimator if model is None else model)
+            votes = votes_in_pairs(self.estimator if model is None else model)
             scores = cell_scores(model, queries, self._certainty)
             return for_every_class(scores, known, len(self.classes_), self._certainty, votes)
 
@@ -247,6 +246,8 @@ class LocalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 class Training:
     """The cells of one fit, on which any estimator can be trained."""
 
+    cell_fitter: CellFitter | None = None
+
     def __init__(self, owner: LocalClassifier, table: Table, targets: Targets) -> None:
         self.table, self.targets, self.resources = table, targets, owner._resources()
         self.seed = int(check_random_state(owner.random_state).randint(2**31 - 1))
@@ -271,8 +272,8 @@ class Training:
             if shown:
                 tell(f"{so_far:,} of {cells:,} cells", so_far / cells)
 
-        if elsewhere := CELL_FITTER.get(None):
-            elsewhere(make, cells, finish)
+        if self.cell_fitter:
+            self.cell_fitter(make, cells, finish)
         else:
             at_once = self.resources.at_once(cells, cell_bytes(self._size))
             fit_cells(make, cells, finish, at_once if _is_safe_in_threads(estimator) else 1)
@@ -355,18 +356,6 @@ def _by_label(targets: Targets, factors: Floats) -> dict[Any, float]:
     """scikit-learn looks for the label "1" under the number 1, so that is a key too."""
     named = dict(zip(targets.classes.tolist(), factors.tolist(), strict=True))
     return {int(k): v for k, v in named.items() if str(k).removeprefix("-").isdecimal()} | named
-
-
-def _last_step(estimator: Any) -> Any:
-    if isinstance(estimator, Pipeline):
-        return _last_step(estimator.steps[-1][1])
-    return _last_step(estimator.estimator) if hasattr(estimator, "refit") else estimator
-
-
-def _votes(estimator: Any) -> bool:
-    last = _last_step(estimator)
-    usual = "ovo" if hasattr(last, "decision_function_shape") else "ovr"
-    return getattr(last, "multiclass", usual) == "ovo"
 
 
 def _weight_name(estimator: Any) -> str:

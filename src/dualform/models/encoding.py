@@ -88,11 +88,16 @@ def _refusal(value: Any) -> str:
     )
 
 
-def decode(node: Any, array_at: Callable[[int], NDArray[Any]]) -> Any:
-    """The inverse of `encode`. It builds no object but those of the classes in `KINDS`."""
+def decode(
+    node: Any, array_at: Callable[[int], NDArray[Any]], upgrades: Mapping[str, Callable[..., Any]]
+) -> Any:
+    """The inverse of `encode`. It builds no object but those of the classes in `KINDS`.
+
+    `upgrades` build them from the parameters and the state that an older format stored.
+    """
 
     def each(nodes: list[Any]) -> list[Any]:
-        return [decode(inner, array_at) for inner in nodes]
+        return [decode(inner, array_at, upgrades) for inner in nodes]
 
     match node:
         case None | bool() | int() | float() | str():
@@ -121,7 +126,7 @@ def decode(node: Any, array_at: Callable[[int], NDArray[Any]]) -> Any:
             return generator
         case {"class": str(name), "params": dict(params), "state": dict(state)}:
             parts = [dict(zip(p, each(list(p.values())), strict=True)) for p in (params, state)]
-            return _instance(name, *parts)
+            return upgrades[name](*parts) if name in upgrades else _instance(name, *parts)
     raise ValueError("a value is in no known form")
 
 

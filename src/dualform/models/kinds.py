@@ -98,6 +98,10 @@ KINDS = {
     "KernelRidgeClassifier": _CLASSIFIER,
     "KernelNeighborsClassifier": _CLASSIFIER,
     "LearnedKernelClassifier": _CLASSIFIER,
+    "LearnedKernelRegressor": Kind("dualform"),
+    "KernelNeighborsRegressor": Kind("dualform.learners.neighbors"),
+    "LogisticBaseline": Kind("dualform.learners.linear", "classes_ coef_ intercept_"),
+    "LinearBaseline": Kind("dualform.learners.linear", "coef_ intercept_"),
     "LocalClassifier": Kind(
         "dualform",
         "classes_ estimators_ _tree _sole_classes _certainty",
@@ -117,13 +121,15 @@ KINDS = {
     "Sum": Kind("dualform.kernels.base"),
     "Product": Kind("dualform.kernels.base"),
     "Scaled": Kind("dualform.kernels.base"),
-    "Preparation": Kind(
-        "dualform.data.preparation", "categories_ medians_ center_ spread_ changes_nothing_"
-    ),
-    "Layout": Kind("dualform.data.dataset"),
+    "TableEncoder": Kind("dualform", "_encoding _schema _names _level_names"),
+    "Encoding": Kind("dualform.columns.encoding"),
+    "Levels": Kind("dualform.columns.categories"),
+    "Scaling": Kind("dualform.columns.scaling"),
+    "Terms": Kind("dualform.columns.sentences"),
     "Schema": Kind("dualform.data.schema"),
-    "Calibration": Kind("dualform.selection.calibration"),
-    "CalibratedModel": Kind("dualform.models.calibrated_model"),
+    "ColumnType": Kind("dualform.data.schema"),
+    "Calibration": Kind("dualform.targets.calibration"),
+    "Intervals": Kind("dualform.targets.conformal"),
     "TableModel": Kind("dualform.models.table_model"),
     # A pipeline's `memory` is a folder of pickles, which a later `fit` would load.
     "Pipeline": Kind("sklearn.pipeline", unstored=("memory",)),

@@ -21,9 +21,10 @@ from dualform.files import atomic_write
 from dualform.models.encoding import UnknownPartError, decode, encode
 from dualform.models.soundness import require_sound
 from dualform.models.table_model import TableModel
+from dualform.models.upgrades import FORMAT_1
 from dualform.text import option, quoted
 
-FORMAT = 1
+FORMAT = 2
 _DOCUMENT = "model.json"
 _SIGNATURE = "dualform model"
 # What zipfile, json, NumPy and the constructors raise on content that is not as it was written.
@@ -136,7 +137,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Any:
             f"{path} is in model format {document['format']}, which is newer than this release "
             f"reads ({FORMAT}). {advice}"
         )
-    if document["format"] != FORMAT:
+    if document["format"] not in range(1, FORMAT + 1):
         raise ValueError("its format has no known number")
 
     def array_at(position: int) -> NDArray[Any]:
@@ -144,7 +145,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Any:
         return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
     try:
-        model = decode(document["model"], array_at)
+        model = decode(document["model"], array_at, FORMAT_1 if document["format"] == 1 else {})
     except UnknownPartError as part:
         raise _Refusal(
             f"{path} holds {quoted(str(part))}, which only a newer release knows. {advice}"

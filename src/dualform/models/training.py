@@ -1,218 +1,244 @@
-"""From a labelled table to a model that is kept."""
+"""`train`: from a labelled table to a model that is kept."""
 
-from contextlib import ExitStack, suppress
-from typing import Any, TypeAlias
+import warnings
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from dualform.data.dataset import Dataset
-from dualform.errors import InputError
-from dualform.kernels.tables import Indices
-from dualform.learners.learned import LearnedKernelClassifier
-from dualform.learners.local import CELL_FITTER
-from dualform.models.calibrated_model import CalibratedModel
-from dualform.models.table_model import TableModel, has_own_probabilities, set_resources
-from dualform.resources import MEGABYTE, Resources, Workers, default_budget, granted
-from dualform.selection.calibration import Calibration
-from dualform.selection.candidates import Axes, Params, edge_warnings
-from dualform.selection.local_svm import TunedLocalSVC
-from dualform.selection.metrics import ERROR, Metric
-from dualform.selection.splits import learner_seed
-from dualform.study.budget import budget_for_fits
-from dualform.study.catalogue import LOCAL, RECIPES, Context, suits_local
-from dualform.study.design import Design, Settings, draw_design, require_measurable
-from dualform.study.estimate import seconds_of
-from dualform.study.images import image_shape_of, pixel_preparation, takes_pixels
-from dualform.study.methods import Method, Request, build_method
-from dualform.study.progress import announce, progress_of, wait_text
-from dualform.study.records import (
-    GRID,
-    LAST_FIT,
-    Advance,
-    Arrays,
-    Unit,
-    gathered,
-    scores_of,
-    validation_values,
-)
-from dualform.study.stages import Runner
-from dualform.study.units import LocalRunner, units_of
-from dualform.text import counted, option
+from dualform.errors import DualformWarning, InputError
+from dualform.learners.answers import meaning_of, steps_of
+from dualform.methods.catalogue import recipe_of
+from dualform.methods.plan import Order, Plan, default_metric, plan_of
+from dualform.methods.presets import default_methods
+from dualform.methods.requests import requests_of
+from dualform.models.storage import checked_destination
+from dualform.models.table_model import TableModel, set_resources
+from dualform.selection.candidates import Params, edge_warnings
+from dualform.selection.design import RunFold
+from dualform.selection.fits import Form, fit_estimator
+from dualform.selection.judging import Run
+from dualform.selection.records import VALIDATION, Arrays
+from dualform.selection.settings import Settings
+from dualform.selection.tuning import Memory, QuickTuning, run_rounds
+from dualform.targets.metrics import ERROR
+from dualform.targets.scores import Meaning, Scores
+from dualform.text import option
 
-CALIBRATED_UP_TO = 10_000  # Rows, when the folds would be run for the calibration alone.
-_LEAST_PROBABILITY = 1e-12
-HeldOut: TypeAlias = tuple[Any, Indices]  # The scores of some rows, and their classes.
+CALIBRATED_UP_TO = 10_000  # Rows, when the folds would be run for the probabilities alone.
 
 
-def train_model(
-    dataset: Dataset,
-    name: str,
-    axes: Axes,
-    settings: Settings,
-    jobs: int | None = None,
-    budget: int | None = None,
-    image_shape: Any = None,
+def train(
+    data: Any,
+    y: Any = None,
+    *,
+    method: Any = None,
+    grid: Any = None,
+    metric: str | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    groups: Any = None,
     calibrate: bool | None = None,
+    scale: str = "auto",
+    impute: bool = True,
+    image_shape: tuple[int, int] | str | None = None,
+    out: str | PathLike[str] | None = None,
+    force: bool = False,
+    n_jobs: int | None = None,
+    memory: str | None = None,
     scheduler: Any = None,
     progress: bool = False,
+    **reading: Any,
 ) -> TableModel:
-    """Choose parameters by cross-validation, unless `axes` fix them, and fit all rows.
+    """Choose a method's parameters by cross-validation, fit all rows, and calibrate the model.
 
-    `settings` has one run and no `test_size`. `axes` replace the named method's own.
-    A `scheduler`'s workers fit the cells of svm-local, or the folds of any other method.
+    Parameters
+    ----------
+    data : str, path, Dataset, data frame, array or sparse matrix
+        The labelled table, as for `compare`.
+    y : array-like, optional
+        The labels, if they are no column of `data`.
+    method : str or estimator, optional
+        A name that `dualform methods` lists, or any scikit-learn estimator. The default is "svm"
+        for classes, and the learned kernel for a quantity.
+    grid : dict, optional
+        Values to choose from, by parameter. They replace a named method's own.
+    metric : str, optional
+        What to choose by: "error" for classes and "rmse" for a quantity, or another of `run_study`.
+    folds, seed, groups, scale, impute, image_shape
+        As for `run_study`.
+    calibrate : bool, optional
+        Whether the model gets probabilities, or intervals, from held-out rows. By default it does,
+        unless a classifier would need folds of over 10,000 rows for that alone.
+    out : path, optional
+        Where to save the model. `force` replaces a file that is there.
+    n_jobs, memory, scheduler, progress
+        As for `run_study`.
+    **reading
+        Any argument of `load_data`, such as `label`, `id`, `group`, `time`, `task`, `kind`, `drop`.
+
+    Returns
+    -------
+    TableModel
+        What `load_model` returns too. It has `predict`, `save`, and `predict_proba` or
+        `predict_interval`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> model = train(flowers, label="target", method="svm")
+    >>> model.predict(flowers.iloc[[0, 60, 120]])
+    array([0, 1, 2])
     """
-    if RECIPES[name].is_baseline:
-        raise InputError(
-            f"{name} is scikit-learn's, and a model file holds only Dualform's own learners. Train "
-            f"it with scikit-learn, or give another {option('method')}, such as learned."
-        )
-    resources = Resources(Workers(jobs), granted(budget) if budget else default_budget())
-    design = draw_design(dataset, None, settings, needs_folds=False)
-    context = Context(design, image_shape_of(dataset, design, image_shape))
-    method = build_method(Request(name, grid=axes), context, resources.budget)
-    chooses, is_local, folded = len(method.candidates) > 1, name == LOCAL, None
-    # A method's own held-out rows share groups with its training rows, so its scores are too sure.
-    samples_own_scores = is_local and not design.is_grouped
-    if chooses or (calibrate and not samples_own_scores):
-        folded = draw_design(dataset, None, settings, allows_rare=True)
-    elif calibrate is None and len(dataset.y) <= CALIBRATED_UP_TO and not samples_own_scores:
-        with suppress(InputError):  # Too few rows for folds.
-            learner = method.estimator_for(method.candidates[0])
-            if design.is_grouped or not has_own_probabilities(learner):
-                folded = draw_design(dataset, None, settings, allows_rare=True)
-    allowed = {"n_jobs": resources.workers.count, "cache_size": budget and budget / MEGABYTE}
-    if folded:
-        left = budget_for_fits(folded, [method], resources.budget, is_stated=bool(budget))
-        resources = Resources(resources.workers, left)
-    teams = method.teams(method.candidates)
-    units = units_of(teams, GRID, [0], settings.folds) if folded else []
-    # It stands for the last fit, whose parameters may be yet to choose.
-    [last] = units_of(
-        method.teams([method.candidates[len(method.candidates) // 2]]), LAST_FIT, [0], 1
-    )
-    with ExitStack() as stack:
-        runner: Runner = LocalRunner(folded or design, resources)
-        machines = runner.machines()
-        if scheduler is not None:
-            from dualform.study.cluster import connected
+    asked = dict(locals())
+    order = order_of(asked)
+    plan, model = trained(order, order.read(), asked)
+    doubts = (model.training or {})["warnings"]
+    for sentence in (*plan.dataset.left_out.values(), *plan.decisions, *doubts):
+        warnings.warn(sentence, DualformWarning, stacklevel=2)
+    return model
 
-            cluster = stack.enter_context(connected(scheduler, folded or design, budget))
-            machines, runner = cluster.machines(), runner if is_local else cluster
-        if folded:
-            require_measurable(folded, len(method.candidates))
-        expected = None
-        if progress:
-            if chooses:
-                fits = counted(sum(unit.size for unit in units), "fit")
-                announce(f"Cross-validation: {fits}, {runner.describe(units)}.")
-            if expected := seconds_of(design, [*units, last], machines, scores_all=False):
-                announce(wait_text(expected, _quicker_choices(design, method)))
-        if scheduler is not None:
-            stack.callback(CELL_FITTER.reset, CELL_FITTER.set(cluster.fit_cells))
-        advance = stack.enter_context(progress_of([*units, last], expected, progress))
-        chosen, value, held_out = 0, None, None
-        if folded:
-            chosen, figures, held_out = _cross_validate(folded, method, units, runner, advance)
-            value = figures if chooses else None
-        del runner  # With its matrices.
-        pipeline, params, sampled = _fit_all(dataset, design, method, chosen, allowed, calibrate)
-    held_out = None if calibrate is False else held_out or sampled
-    doubts = edge_warnings(name, method.candidates, [chosen], method.limits)
-    if design.is_grouped and name in (LOCAL, "learned"):
-        doubts.append(_about_groups(name, has_folds=bool(folded)))
+
+def order_of(asked: dict[str, Any]) -> Order:
+    """From `train`'s arguments. A model that could not be saved is refused before the wait."""
+    if asked["out"] is not None:
+        out, data = Path(asked["out"]).expanduser(), asked["data"]
+        source = Path(data).expanduser() if isinstance(data, str | PathLike) else None
+        if source and source.exists() and out.exists() and source.samefile(out):
+            raise InputError(
+                f"{option('out', str(out))} is the data file. Give the model a name of its own."
+            )
+        checked_destination(out, asked["force"])
+    method, methods = asked["method"], None
+    if method is not None:
+        is_named = isinstance(method, str)
+        methods = (
+            {method: asked["grid"]}
+            if is_named
+            else {type(method).__name__: (method, asked["grid"])}
+        )
+    return Order.of("train", asked | {"methods": methods})
+
+
+def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan, TableModel]:
+    if order.methods is None:
+        order = replace(
+            order,
+            methods=dict.fromkeys(default_methods("train", dataset.schema.task), asked["grid"]),
+        )
+    plan = _plan(order, dataset, asked)
+    [method], design, calibrate = plan.methods, plan.design, asked["calibrate"]
+    if calibrate is None and design.splits.final:
+        calibrate = len(design) <= CALIBRATED_UP_TO or not design.n_classes or None
+    has_choice = len(method.candidates) > 1
+    needs_folds = has_choice or (calibrate and not method.validates_itself)
+    tuning, folded = QuickTuning(design, method, store := Memory()), None
+    with plan.runner() as runner:
+        units = tuning.likely_units()
+        with plan.progress(units if needs_folds else units[-1:], runner, "method") as advance:
+            if needs_folds:
+                run_rounds([tuning], runner, store, advance)
+                folded = tuning.of_run(0)
+            cell_fitter = getattr(runner, "fit_cells", None)
+            runner.release()
+            chosen = int(folded["chosen"]) if folded else 0
+            estimator, params, own = _fit_all(plan, method.candidates[chosen], cell_fitter)
+    rows, calibration = Run.of(design, 0), None
+    if calibrate is not False and own is not None and len(own[0]):
+        calibration = design.target.calibrate(own[1], design.answers[own[0]])
+    elif calibrate is not False and folded:
+        calibration = rows.calibration(
+            Scores(folded["scores"], Meaning(str(folded["meaning"]))), folded["scored"]
+        )
+    doubts = edge_warnings(method.name, method.candidates, [chosen], method.limits)
     training = {
         "data": dataset.name,
-        "rows": len(dataset.y),
-        "id_column": dataset.id_column,
+        "rows": len(design),
         "positive": design.metric.positive,
-        "method": name,
+        "method": method.name,
         "params": params,
-        "metric": settings.metric,
-        "folds": value and settings.folds,
-        "seed": settings.seed,
-        "cross_validation_error": value and value[0],
-        "cross_validation_score": value and value[1],
-        "preparation": pipeline[0].describe(),
-        "warnings": [*doubts, *(folded.warnings if folded else ()), *dataset.warnings],
+        "metric": design.metric.name,
+        "seed": design.settings.seed,
+        "split": {"kind": design.splitter.kind, "column": design.splitter.column},
+        **_figures(plan, folded if has_choice else None),
+        "preparation": plan.preparation,
+        "warnings": [*doubts, *plan.warnings],
     }
-    schema = TableModel.of(pipeline, dataset).schema
-    if held_out is None:
-        return TableModel(pipeline, schema, training)
-    leader = _leader(design.metric, params)
-    return CalibratedModel(pipeline, schema, training, Calibration.fit(*held_out), leader)
+    by_probability = calibration is not None and design.metric.needs_scores
+    model = TableModel(estimator, plan.dataset.schema, training, calibration, by_probability)
+    if asked["out"] is not None:
+        model.save(asked["out"], force=asked["force"])
+    return plan, model
 
 
-def _cross_validate(
-    design: Design, method: Method, units: list[Unit], runner: Runner, advance: Advance
-) -> tuple[int, tuple[float, float], HeldOut]:
-    """The best candidate, its error and metric, which are a little optimistic, and its scores."""
-    done: dict[Unit, Arrays] = {}
-    runner.run(units, done.__setitem__, advance)
-    arrays = gathered(units, done.__getitem__)
-    values = validation_values(design, 0, arrays)
-    chosen = design.metric.choose(values, method.simplest_first)
-    error = ERROR.of(design.labels, arrays["held_out"][chosen])
-    scores: Any = scores_of(chosen, units, done.__getitem__)
-    if isinstance(method.estimator, LearnedKernelClassifier) and len(design.classes) > 2:
-        # The folds recorded its probabilities, but the calibration will be given its logits.
-        scores = np.log(np.maximum(scores, _LEAST_PROBABILITY))
-    return chosen, (error, float(values[chosen])), (scores, design.labels[design.scored[0]])
+def _plan(order: Order, dataset: Dataset, asked: dict[str, Any]) -> Plan:
+    """A table that is too small for folds can still be fitted, if nothing is to be chosen."""
+    [request] = requests_of(order.methods)
+    if request.estimator is None and not recipe_of(request.name, dataset.schema.task).can_be_saved:
+        raise InputError(
+            f"{request.name} is scikit-learn's, and a model file cannot hold its trees. `compare` "
+            f"prints the Python that fits it if it wins. Or give another {option('method')}."
+        )
+    given = {name: asked[name] for name in ("folds", "seed", "scale", "impute")}
+    metric = asked["metric"] or default_metric(dataset)
+    settings = Settings(runs=1, test_size=None, stratify=True, metric=metric, **given)
+    try:
+        return plan_of(order, dataset, settings)
+    except InputError:
+        plan = plan_of(order, dataset, settings, has_folds=False)
+        if asked["calibrate"] or len(plan.methods[0].candidates) > 1:
+            raise
+        return plan
 
 
 def _fit_all(
-    dataset: Dataset,
-    design: Design,
-    method: Method,
-    chosen: int,
-    allowed: dict[str, Any],
-    calibrate: bool | None,
-) -> tuple[Pipeline, Params, HeldOut | None]:
-    """The model, its parameters, and held-out scores if it makes its own."""
-    params, settings, held_out = method.candidates[chosen], design.settings, None
-    estimator = method.estimator_for(params)
-    if getattr(estimator, "random_state", 0) is None:
-        estimator.random_state = learner_seed(settings.seed, 0, settings.folds)
-    preparation = (
-        pixel_preparation(design) if takes_pixels(estimator) else clone(design.preparation)
+    plan: Plan, params: Params, cell_fitter: Any
+) -> tuple[Any, Params, tuple[Any, Scores] | None]:
+    """The model, its parameters, and the rows that it held out itself with their scores."""
+    [method], design = plan.methods, plan.design
+    if method.form in (Form.FRAME, Form.KERNEL_MATRIX):
+        raise InputError(f"{method.name} takes no encoded table. Fit it with its own `fit`.")
+    estimator, table, steps = method.estimator_for(params), design.features, []
+    if method.form != Form.TYPED:
+        encoder = design.new_encoder(scales=method.form != Form.PIXELS).set_params(impute=True)
+        table = encoder.fit_transform(table, design.answers, splitter=design.splitter)
+        steps = [("preparation", encoder)]
+    labels, seed = (
+        design.target.decode(design.answers),
+        RunFold(design, 0, design.settings.folds).seed,
     )
-    set_resources(estimator, **allowed)
-    table = preparation.fit_transform(dataset.X)
-    if isinstance(estimator, TunedLocalSVC):
-        if calibrate is False:
-            estimator.fit(table, dataset.y)
-        else:
-            held_out = estimator.fit_for_calibration(table, dataset.y)
-        params, estimator = estimator.params_ | params, estimator.model_
-    else:
-        estimator.fit(table, dataset.y)
+    offered = {"splitter": design.splitter, "cell_fitter": cell_fitter}
+    fit_estimator(estimator, table, labels, seed, plan.resources, **offered)
+    held_out = None
+    if method.validates_itself:
+        rows, values = estimator._held_out
+        meaning = meaning_of(steps_of(estimator)[-1], design.n_classes)
+        held_out = (
+            rows,
+            Scores.by_class(values, meaning) if design.n_classes else Scores(values, meaning),
+        )
+    params = getattr(estimator, "best_params_", {}) | params
+    estimator = getattr(estimator, "best_estimator_", estimator)
     set_resources(estimator, n_jobs=None, cache_size=None)  # The model may move to another machine.
-    return Pipeline([("preparation", preparation), ("classifier", estimator)]), params, held_out
+    name = "classifier" if design.n_classes else "regressor"
+    return Pipeline([*steps, (name, estimator)]), params, held_out
 
 
-def _about_groups(name: str, has_folds: bool) -> str:
-    remedy = f" Its probabilities may be too sure without {option('calibrate', True)}."
-    return (
-        f"{name} tunes itself on held-out rows without regard to groups, so it may fit them too "
-        f"closely. svm-tuned keeps each group whole.{'' if has_folds else remedy}"
-    )
-
-
-def _quicker_choices(design: Design, method: Method) -> list[str]:
-    choices = []
-    if suits_local(design) and method.name != LOCAL:
-        choices.append(f"{option('method', LOCAL)} (whose time grows only in step with the rows)")
-    if len(method.candidates) > 1:
-        choices.append(f"one value for each parameter with {option('grid')}")
-    return choices
-
-
-def _leader(metric: Metric, params: Params) -> Any:
-    """A model keeps the labels that cross-validation judged. The AUC judges none."""
-    if metric.needs_scores:
-        return "probabilities"
-    is_weighted = params.get("class_weight") is not None
-    if metric.name == ERROR.name and not is_weighted:
-        return "classifier"
-    return "neither"
+def _figures(plan: Plan, folded: Arrays | None) -> dict[str, Any]:
+    """The chosen candidate's, which are the best of the grid and so a little optimistic."""
+    design, error, score = plan.design, None, None
+    if folded:
+        metrics = design.metric, ERROR if design.n_classes else design.metric
+        score, error = (
+            float(Run.of(design, 0).values(metric, folded, (VALIDATION,))[0, folded["chosen"]])
+            for metric in metrics
+        )
+    return {
+        "folds": folded and design.settings.folds,
+        "cross_validation_error": error if design.n_classes else None,
+        "cross_validation_score": score,
+    }

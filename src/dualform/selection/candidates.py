@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -94,19 +94,59 @@ def edge_warnings(
     chosen: Sequence[int],
     limits: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """A sentence for each open end at which a choice sits."""
+    """A sentence for each open end at which a choice sits, unless no value lies beyond it."""
     sentences = []
     for name, end, side in open_ends(candidates, limits):
-        if times := sum(candidates[index][name] == end for index in chosen):
+        times = sum(candidates[index][name] == end for index in chosen)
+        if times and not is_least(name, end):
             when = f" in {times} of {len(chosen)} runs" if len(chosen) > 1 else ""
-            advice = "A better value may lie beyond it: widen the grid."
-            if is_least(name, end):
-                advice = "No lower value is possible."
             sentences.append(
                 f"{method} chose {name} = {value_text(end)}{when}, at the {side} edge of its "
-                f"grid. {advice}"
+                "grid. A better value may lie beyond it: widen the grid."
             )
     return sentences
+
+
+def neighbours_of(candidates: Sequence[Params], centre: int) -> list[int]:
+    """The candidates one step away: along one axis, or up one numeric axis and down another.
+
+    The second kind of step follows a ridge, such as that of an SVM's C against its width.
+
+    >>> neighbours_of(candidates_of({"a": [1, 2, 3], "b": [1, 2, 3]}), 4)
+    [1, 2, 3, 5, 6, 7]
+    """
+    axes, own = numeric_axes(candidates), candidates[centre]
+
+    def is_near(other: Params) -> bool:
+        steps = [axis.index(other[name]) - axis.index(own[name]) for name, axis in axes.items()]
+        switched = sum(other[name] != own[name] for name in own.keys() - axes.keys())
+        return (sorted(filter(None, steps)), switched) in (
+            ([1], 0),
+            ([-1], 0),
+            ([-1, 1], 0),
+            ([], 1),
+        )
+
+    return [position for position, other in enumerate(candidates) if is_near(other)]
+
+
+def climb(
+    candidates: Sequence[Params], starts: Sequence[int], best_so_far: Callable[[], int]
+) -> Iterator[list[int]]:
+    """Yield `starts`, and then the best candidate's untried neighbours for as long as it has any.
+
+    The caller tries each batch before it asks for the next.
+    """
+    batch, tried = list(starts), set(starts)
+    while batch:
+        yield batch
+        is_done = len(tried) == len(candidates)
+        batch = (
+            []
+            if is_done
+            else [k for k in neighbours_of(candidates, best_so_far()) if k not in tried]
+        )
+        tried.update(batch)
 
 
 def params_text(params: Params) -> str:

@@ -81,10 +81,12 @@ class Executor:
         return f"{threads}, up to {format_size(min(size, budget))} of kernel matrices"
 
     def _view_bytes(self, fits: Sequence[Fit]) -> int:
-        """Views run side by side only if every fit is ours, and each view gets two matrices."""
+        """Views run side by side only if all fits' needs are known. Each gets two matrices."""
         rows, reserved = _demand(fits, self._targets, threads=1)
-        is_known = all(fit.team.algorithm for fit in fits)
-        return 2 * matrix_bytes(rows) + reserved if is_known else self.resources.budget
+        refits = (
+            fit.team.fit_bytes or self.resources.budget for fit in fits if not fit.team.algorithm
+        )
+        return max([2 * matrix_bytes(rows) + reserved, *refits])
 
 
 class _PreparedView:
@@ -179,19 +181,9 @@ class _PreparedView:
                 solution = refit(fit, self._table, self._places, own, share)
             deliver(fit, Result(own.classes, [solution], time.perf_counter() - started))
 
-        shape = max(len(fit.fold.training) for fit in fits), self._table.shape[1]
-        needs = (refit_bytes(team.estimators[0], shape) for team in {fit.team for fit in fits})
         working = _working_bytes(fits[0].team, self.view.size, self._targets)
-        size = working + max(n or self._resources.budget for n in needs)
+        size = working + max(fit.team.fit_bytes or self._resources.budget for fit in fits)
         self._resources.side_by_side(run, fits, size)
-
-
-def refit_bytes(estimator: Any, shape: tuple[int, int]) -> int | None:
-    """What a clone needs to fit a table, if it says. Otherwise it runs alone: some of
-    scikit-learn's solvers share a random generator between threads.
-    """
-    says = vars(type(estimator)).get("_fit_bytes")
-    return says and says(estimator, *shape)
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -1,32 +1,42 @@
 """A fit is a team of candidates on a fold, seen through a view. Any estimator can be refitted."""
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
-from dualform.data.table import label_text
+from dualform.data.spelling import label_text
 from dualform.errors import InputError
 from dualform.kernels.tables import Floats, Indices, Table
-from dualform.learners.base import KernelLearner, Targets
+from dualform.learners.answers import answers_of, is_ours
+from dualform.learners.base import Targets
 from dualform.learners.description import Algorithm, algorithm_of
-from dualform.learners.local import LocalClassifier
 from dualform.resources import MEGABYTE, Resources
 from dualform.selection.candidates import Params, params_text, value_text
-from dualform.selection.local_svm import TunedLocalSVC
 from dualform.solvers.batch import Solution
-from dualform.solvers.expansion import count_votes
+from dualform.targets.scores import Meaning
 
 _CELLS_FOR_THREADS = 500_000
 # Attributes of an error, which a cluster carries along.
 FAILED_METHOD, FAILED_TEAM = "failed_method", "failed_team"
+
+
+class Form(Enum):
+    """How a method takes its rows."""
+
+    ENCODED = auto()  # As `TableEncoder` gives them.
+    DENSE = auto()  # The same, but never sparse.
+    PIXELS = auto()  # Encoded without scaling, which would spoil an image.
+    TYPED = auto()  # As `Features`, for a learner that encodes them itself.
+    FRAME = auto()  # As the user's own data frame.
+    KERNEL_MATRIX = auto()
 
 
 class Fold(Protocol):
@@ -56,12 +66,18 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Team:
-    """Candidates of one method that train together, such as all k of one neighbour search."""
+    """Candidates of one method that train together, such as all k of one neighbour search.
+
+    `fit_bytes` is what a clone needs if it is refitted. With None it runs alone, since unknown code
+    may not be safe in threads.
+    """
 
     method: str
     positions: tuple[int, ...]
     params: tuple[Params, ...]
     estimators: tuple[Any, ...]
+    form: Form = Form.ENCODED
+    fit_bytes: int | None = None
 
     @property
     def algorithm(self) -> Algorithm | None:
@@ -108,9 +124,10 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Refitted(Solution):
-    """`scores` [query, class] rank the rows for each class, as `confidences` rank the classes."""
+    """Of a learner that validates itself, `held_out` has some training rows and their scores."""
 
-    scores: Floats
+    meaning: Meaning
+    held_out: tuple[Indices, Floats] | None = None
 
 
 def batch_algorithm(estimator: Any) -> Algorithm | None:
@@ -128,9 +145,7 @@ def teams_of(method: str, candidates: Sequence[Params], estimators: Sequence[Any
             key = shared, tuple((k, token(v)) for k, v in params.items() if k not in shared)
         teams.setdefault(key, []).append(position)
     return [
-        Team(
-            method, tuple(own), *(tuple(each[i] for i in own) for each in (candidates, estimators))
-        )
+        Team(method, (*own,), (*(candidates[k] for k in own),), (*(estimators[k] for k in own),))
         for own in teams.values()
     ]
 
@@ -140,85 +155,67 @@ def token(value: Any) -> Any:
     return value if isinstance(value, Hashable) and not isinstance(value, tuple) else (id(value),)
 
 
-def refit(fit: Fit, table: Table, places: Indices, own: Targets, resources: Resources) -> Solution:
+def refit(fit: Fit, table: Any, places: Indices, own: Targets, resources: Resources) -> Solution:
     """Clone, fit and predict. `own` are the training rows' targets."""
-    model, rows, names = clone(fit.team.estimators[0]), places[fit.fold.training], own.classes
-    if names.dtype.kind == "f":  # scikit-learn would take 1.5 for a quantity.
-        names = np.array([label_text(name) for name in names])
+    model, rows, fold = clone(fit.team.estimators[0]), places[fit.fold.training], fit.fold
 
-    def copy_of(part: Indices) -> Table:
-        return table[part][:, rows] if get_tags(model).input_tags.pairwise else table[part]
+    def copy_of(part: Indices) -> Any:
+        return table[part][:, rows] if fit.team.form == Form.KERNEL_MATRIX else table[part]
 
-    model.set_params(**_open_params(model, fit.fold.seed, resources))
-    order = np.argsort(names)  # Of the model's own columns.
-    with _openmp_threads(model, len(rows) * table.shape[1], resources):
-        model.fit(copy_of(rows), names[own.values])
-        queries = copy_of(places[fit.fold.queries])  # Only now, so that one copy is held at a time.
-        if isinstance(model, TunedLocalSVC):  # One pass over what may be millions of queries.
-            found = [model.model_._confidences_for(queries)]
-            predicted = found[0].argmax(axis=1)
-        else:
-            predicted = np.searchsorted(names[order], np.ravel(model.predict(queries)))
-            found = _scores(model, queries, predicted, len(names))
-    found = [each[:, np.argsort(order)] for each in found]
-    return Refitted(found[0], lambda: model, given_prediction=order[predicted], scores=found[-1])
+    labels, order = own.values, np.arange(2)  # `order` leads from the model's columns to ours.
+    if (names := own.classes) is not None:
+        if names.dtype.kind == "f":  # scikit-learn would take 1.5 for a quantity.
+            names = np.array([label_text(name) for name in names])
+        labels, order = names[own.values], np.argsort(names)
+    with _openmp_threads(len(rows) * table.shape[1], resources):
+        fit_estimator(model, copy_of(rows), labels, fold.seed, resources, splitter=fold.splitter)  # type: ignore[attr-defined]
+        # The queries are copied only now, so that one copy is held at a time.
+        predicted, values, meaning = answers_of(model, copy_of(places[fold.queries]))
+    back, held_out = np.argsort(order), getattr(model, "_held_out", None)
+    return Refitted(
+        values[:, back],
+        lambda: model,
+        given_prediction=predicted if names is None else order[predicted],
+        meaning=meaning,
+        held_out=held_out and (held_out[0], held_out[1][:, back]),
+    )
 
 
-def _openmp_threads(model: Any, cells: int, resources: Resources) -> AbstractContextManager[Any]:
+def fit_estimator(
+    model: Any, X: Any, y: Any, seed: int | None, resources: Resources, **offered: Any
+) -> None:
+    """Fit with the `offered` arguments that the model, or a step of its pipeline, asks for.
+
+    A seed that is None at any depth becomes `seed`, and so do our learners' `resources`.
+    """
+    params, megabytes = model.get_params(), max(1, resources.budget) / MEGABYTE
+    values = {"random_state": seed, "n_jobs": resources.workers.count, "cache_size": megabytes}
+    changes: dict[str, Any] = {}
+    for path, value in params.items():
+        owner, _, name = path.rpartition("__")
+        if name == "decision_function_shape":  # Scores are read by class, not by pair of classes.
+            changes[path] = "ovr"
+        elif (
+            value is None
+            and name in values
+            and (name == "random_state" or is_ours(params.get(owner, model)))
+        ):
+            changes[path] = values[name]
+    steps = [(f"{name}__", step) for name, step in getattr(model, "steps", ())] or [("", model)]
+    arguments = {
+        prefix + name: value
+        for prefix, step in steps
+        for name, value in offered.items()
+        if is_ours(step) and has_fit_parameter(step, name)
+    }
+    model.set_params(**changes).fit(X, y, **arguments)
+
+
+def _openmp_threads(cells: int, resources: Resources) -> AbstractContextManager[Any]:
     """On a small table boosting's threads mostly wait for each other, on a busy machine long."""
-    if isinstance(model, KernelLearner):
-        return nullcontext()
     return _openmp().limit(limits=resources.workers.count if cells > _CELLS_FOR_THREADS else 1)
 
 
 @cache
 def _openmp() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="openmp")
-
-
-def is_ours(estimator: Any) -> bool:
-    """Whether its `n_jobs` and `cache_size` mean what ours do."""
-    return isinstance(estimator, KernelLearner | LocalClassifier | TunedLocalSVC)
-
-
-def _open_params(model: Any, seed: int | None, resources: Resources) -> dict[str, Any]:
-    """Values for the seeds, and for our learners' resources, that are None at any depth."""
-    params = model.get_params()
-    values: dict[str, Any] = {}
-    ours = {"n_jobs": resources.workers.count, "cache_size": max(1, resources.budget) / MEGABYTE}
-    for path in [path for path, value in params.items() if value is None]:
-        owner, _, name = path.rpartition("__")
-        if name == "random_state":
-            values[path] = seed
-        elif name in ours and is_ours(params.get(owner, model)):
-            values[path] = ours[name]
-    return values
-
-
-def _scores(model: Any, queries: Table, predicted: Indices, n_classes: int) -> list[Floats]:
-    """The model's scores and then its probabilities, [query, class], as far as it has them.
-
-    With more than two classes, only probabilities need be comparable from row to row.
-    """
-    found: list[Floats] = []
-    for name in ("decision_function", "predict_proba"):
-        if hasattr(model, name) and not (found and n_classes == 2):
-            scores = np.asarray(getattr(model, name)(queries), dtype=np.float64)
-            scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-            if name == "decision_function" and scores.shape[1] == math.comb(n_classes, 2):
-                scores = _as_votes(scores, predicted, n_classes)
-            if scores.shape[1] == n_classes and np.isfinite(scores).all():
-                found.append(scores)
-    return found or [np.eye(n_classes)[predicted]]
-
-
-def _as_votes(scores: Floats, predicted: Indices, n_classes: int) -> Floats:
-    """Class scores from pair scores. Three classes have three pairs: there the predictions tell."""
-    by_pair = np.ascontiguousarray(scores.T)[None]
-    votes, sums = count_votes(by_pair, n_classes)[:, :, 0].transpose(0, 2, 1)
-    rows = np.arange(len(predicted))
-    explained = [(each[rows, predicted] == each.max(axis=1)).sum() for each in (scores, votes)]
-    if n_classes == 3 and explained[0] >= explained[1]:
-        return scores
-    votes[rows, predicted] += 1  # The model has its own way to settle a tie.
-    return np.asarray(votes + sums / (3 * (np.abs(sums) + 1)))

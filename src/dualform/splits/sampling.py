@@ -20,13 +20,18 @@ def draw_sample(rows: Indices, most: int, seed: int) -> Indices:
     return np.sort(np.random.default_rng([seed, _SAMPLES]).permutation(rows)[:most])
 
 
-def draw_per_class(labels: Indices, most: int, seed: int) -> Indices:
-    """Up to `most` random rows of each class, in their order."""
+def draw_per_class(labels: Indices, most: int | Indices, seed: int) -> Indices:
+    """Up to `most` random rows of each class, in their order. `most` may be given for each."""
     order = shuffled_within(labels, np.random.default_rng([seed, _SUBSET]))
     _, starts, sizes = np.unique(labels[order], return_index=True, return_counts=True)
     by_start = np.argsort(starts)
     place_in_class = np.arange(len(order)) - np.repeat(starts[by_start], sizes[by_start])
-    return np.sort(order[place_in_class < most])
+    return np.sort(order[place_in_class < np.broadcast_to(most, labels.max() + 1)[labels[order]]])
+
+
+def draw_at_shares(labels: Indices, share: float, seed: int) -> Indices:
+    """This share of each class's rows, rounded up."""
+    return draw_per_class(labels, np.ceil(share * np.bincount(labels)).astype(np.intp), seed)
 
 
 def shuffled_within(strata: Indices, random: np.random.Generator) -> Indices:

@@ -9,9 +9,9 @@ import numpy as np
 from dualform.files import write_csv, write_json
 from dualform.resources import spans
 from dualform.selection.candidates import params_text
-from dualform.selection.splits import TEST
+from dualform.selection.records import KINDS, VALIDATION
+from dualform.splits.runs import TEST
 from dualform.study.folder import file_name
-from dualform.study.records import KINDS, VALIDATION
 from dualform.study.results import MethodResults, Results
 
 _ROWS_AT_ONCE = 10_000
@@ -25,7 +25,8 @@ def write_summary(path: Path, results: Results, summary: dict[str, Any]) -> None
     write_csv(tables / "hardest.csv", _hardest_rows(summary, "ids" in results.arrays))
     write_csv(tables / "timings.csv", _timing_rows(results))
     for name, method in results.methods.items():
-        write_csv(tables / f"confusion-{file_name(name)}.csv", _confusion_rows(method, texts))
+        if len(texts):
+            write_csv(tables / f"confusion-{file_name(name)}.csv", _confusion_rows(method, texts))
         predictions = _prediction_rows(method, results, texts)
         write_csv(tables / f"predictions-{file_name(name)}.csv", predictions)
     write_json(path / "summary.json", summary)
@@ -42,10 +43,10 @@ def _grid_rows(summary: dict[str, Any]) -> Iterator[list[Any]]:
 
 
 def _selected_rows(results: Results) -> Iterator[list[Any]]:
-    errors = "validation_error", "test_error", "balanced_error"
-    yield ["method", "run", "params", *errors, "auc", "f1"]
+    names = [metric.name.replace("-", "_") for metric in results.target.metrics]
+    yield ["method", "run", "params", f"validation_{names[0]}", f"test_{names[0]}", *names[1:]]
     for name, method in results.methods.items():
-        validation = method.at_chosen(method.errors[VALIDATION])
+        validation = method.at_chosen(method.of_grid(results.target.metric())[VALIDATION])
         figures = np.column_stack([validation, *method.selected.values()]).tolist()
         for run, candidate in enumerate(method.chosen):
             cells = ("" if np.isnan(figure) else figure for figure in figures[run])
@@ -64,9 +65,13 @@ def _hardest_rows(summary: dict[str, Any], has_ids: bool) -> Iterator[list[Any]]
 def _timing_rows(results: Results) -> Iterator[list[Any]]:
     yield ["method", "params", "fits", "fit_seconds", "shared_seconds", "median_final_fit_seconds"]
     for name, method in results.methods.items():
-        own, shared = method.arrays["fit_seconds"], method.arrays["fit_shared_seconds"]
+        own, shared = (
+            np.nan_to_num(method.arrays[f"fit_{n}"]) for n in ("seconds", "shared_seconds")
+        )
         for index, params in enumerate(method.grid):
-            times = own[:, index].sum(), shared[:, index].sum(), np.median(own[:, index, -1])
+            finals = own[:, index, -1]
+            median = np.median(finals[finals > 0]) if finals.any() else 0
+            times = own[:, index].sum(), shared[:, index].sum(), median
             yield [
                 name,
                 params_text(params),
@@ -88,8 +93,9 @@ def _prediction_rows(method: MethodResults, results: Results, texts: np.ndarray)
     names = {"row": results.arrays["row_numbers"]}
     names |= {"id": results.arrays["ids"]} if "ids" in results.arrays else {}
     yield [*names, "label", *(f"run_{run}" for run in range(len(method.splits)))]
+    decode = texts.__getitem__ if len(texts) else np.asarray
     for part in spans(len(method.labels), _ROWS_AT_ONCE):
         is_test = method.splits[:, part] == TEST
-        cells = np.where(is_test, texts[method.held_out[:, part]], None)  # type: ignore[call-overload]
-        columns = [*(each[part] for each in names.values()), texts[method.labels[part]], *cells]
+        cells = np.where(is_test, decode(method.held_out[:, part]), None)  # type: ignore[call-overload]
+        columns = [*(each[part] for each in names.values()), decode(method.labels[part]), *cells]
         yield from zip(*(column.tolist() for column in columns), strict=True)

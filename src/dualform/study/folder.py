@@ -1,6 +1,6 @@
 """A study's folder: what it holds, who may write to it, and when it may be carried on.
 
-docs/study-folder.md describes the format.
+docs/reference/formats.md describes the format.
 """
 
 import hashlib
@@ -19,10 +19,11 @@ from filelock import FileLock, Timeout
 from dualform.errors import InputError
 from dualform.files import PARTIAL_PATTERN, atomic_write, write_json
 from dualform.ownership import claim, remove_report, report_files
-from dualform.study.records import Arrays, Unit
+from dualform.selection.records import Arrays, Unit
+from dualform.study import upgrades
 from dualform.text import option
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "study.json"
 # What a study writes: for itself, from its finished methods, and for each of those.
 _FIRST_FILES = ("rows.npz", MANIFEST)
@@ -46,7 +47,7 @@ class Folder:
         try:
             manifest = json.loads(path.read_bytes())
             is_newer = manifest["format"] > FORMAT
-            manifest["settings"].setdefault("metric", "error")  # Format 1 knew no other.
+            manifest = manifest if is_newer else upgrades.manifest(manifest)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged, or is not a study's.") from error
         if is_newer:
@@ -81,14 +82,11 @@ class Folder:
         manifest["methods"][name]["failed"] = True
         write_json(self.path / MANIFEST, manifest)
 
-    def has_rows(self) -> bool:
-        return (self.path / "rows.npz").is_file()
-
     def save_rows(self, arrays: Arrays) -> None:
         _save(self.path / "rows.npz", arrays)
 
     def rows(self) -> Arrays:
-        return _load(self.path / "rows.npz")
+        return upgrades.rows(_load(self.path / "rows.npz"))
 
     def has_unit(self, unit: Unit) -> bool:
         return self._unit_path(unit).is_file()
@@ -97,7 +95,8 @@ class Folder:
         _save(self._unit_path(unit), arrays, np.savez)
 
     def unit(self, unit: Unit) -> Arrays:
-        return _load(self._unit_path(unit))
+        arrays = _load(self._unit_path(unit))
+        return arrays if "meaning" in arrays else upgrades.unit(arrays, self.rows(), unit.run)
 
     def has_method(self, name: str) -> bool:
         return self._method_path(name).is_file()
@@ -108,7 +107,7 @@ class Folder:
         self.drop_units(name)
 
     def method(self, name: str) -> Arrays:
-        return _load(self._method_path(name))
+        return upgrades.method(_load(self._method_path(name)))
 
     def drop_units(self, name: str) -> None:
         self._remove(self._units(name))
@@ -136,7 +135,11 @@ class Folder:
             elif changes := _changes(old["settings"], new["settings"]):
                 differs = f"with other settings ({changes})"
             elif has_other_splits:
-                differs = "with other splits (other groups, or another release of NumPy)"
+                differs = (
+                    "with other splits (other groups, or another release of Dualform or NumPy)"
+                )
+            elif any(old["data"][key] != new["data"][key] for key in ("scaling", "encoding")):
+                differs = "whose columns an earlier release turned into numbers in another way"
             else:
                 differs = (
                     f"in which {sound[0]} has another grid or other parameters" if sound else ""
@@ -238,7 +241,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
     return ", ".join(
         f"{option(name)} was {old.get(name)}, not {value}"
         for name, value in new.items()
-        if old.get(name) != value
+        if old.get(name) != value and name != "impute"  # It only says whether gaps are refused.
     )
 
 

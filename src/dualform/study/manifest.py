@@ -10,53 +10,49 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dualform.data.dataset import Dataset
-from dualform.data.table import label_text
+from dualform.data.spelling import label_text
 from dualform.kernels.tables import Table
-from dualform.learners.neighbors import KernelNeighborsClassifier
-from dualform.learners.perceptron import KernelPerceptron
-from dualform.learners.ridge import KernelRidgeClassifier
-from dualform.learners.svc import SVC
-from dualform.study.catalogue import RECIPES, Context
+from dualform.methods.catalogue import recipe_of
+from dualform.methods.plan import Plan
+from dualform.selection.method import Method
+from dualform.study.definition import definition_of, plain
 from dualform.study.folder import FORMAT
-from dualform.study.methods import Method, plain
 
 _PACKAGES = ("dualform", "numpy", "scipy", "numba", "scikit-learn")
-_FIRST_LEARNERS: dict[str, Any] = {
-    f"dualform.{kind.__name__}": kind
-    for kind in (KernelPerceptron, SVC, KernelRidgeClassifier, KernelNeighborsClassifier)
-}
 
 
-def manifest_of(
-    dataset: Dataset, test: Dataset | None, context: Context, methods: list[Method], where: str
-) -> dict[str, Any]:
-    design = context.design
-    classes = [label_text(label) for label in design.classes]
-    rows = np.fromiter(_row_digests(design.X), "S16", len(design.labels))
+def manifest_of(plan: Plan, is_quick: bool, where: str) -> dict[str, Any]:
+    dataset, test, design, context = plan.dataset, plan.test, plan.design, plan.context
+    target, features, splitter = design.target, design.features, design.splitter
+    labels = [] if target.classes is None else target.classes
+    texts = list(map(label_text, labels))
+    rows = np.fromiter(_row_digests(features.values), "S16", len(design))
     prints = np.ascontiguousarray(rows.view(np.uint64)[::2])  # Numbers sort faster than bytes.
-    distinct, labelled = (_distinct(prints + y) for y in (0, design.labels.astype(np.uint64)))
-    median = None if context.is_kernel_matrix else context.median_squared_distance
+    answers = design.answers if design.n_classes else design.answers.view(np.int64)
+    distinct, labelled = (_distinct(prints + y) for y in (0, answers.astype(np.uint64)))
+    sentences = [features.texts[j] for j, kind in features.kinds.items() if kind == "sentences"]
     environment = {
         "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
         "machine": f"{platform.system()} {platform.machine()}, {where}",
     }
     data = {
         "name": dataset.name,
-        "hash": _digest(rows, design.labels, design.row_numbers, classes, list(dataset.categories)),
+        "hash": _digest(rows, answers, design.row_numbers, texts, list(features.texts), *sentences),
+        "task": target.task,
         "rows": len(rows),
-        "features": int(design.X.shape[1]),
-        "feature_names": dataset.feature_names and list(dataset.feature_names),
-        "classes": len(classes),
-        "labels": plain(design.classes),
-        "label_texts": classes,
+        "features": features.shape[1],
+        "feature_names": plain(features.names),
+        "classes": len(texts),
+        "labels": plain(labels),
+        "label_texts": texts,
         "label_name": dataset.label_name,
-        "id_name": _id_name(dataset),
+        "id_name": dataset.schema.name_for("id"),
         "positive": design.metric.positive,
+        "scale": getattr(target, "scale", None),
         "rows_in_source": len(dataset.y),
         "test_name": test and test.name,
         "test_rows": design.given_test or None,
-        "groups": None if dataset.groups is None else len(np.unique(dataset.groups)),
+        "groups": len(np.unique(splitter.units)) if splitter.kind == "grouped" else None,
         "duplicate_rows": len(rows) - distinct,
         "duplicates_with_another_label": labelled - distinct,
         "test_rows_seen_in_training": int(
@@ -64,65 +60,47 @@ def manifest_of(
         ),
         "image_shape": plain(context.image_shape),
         "is_kernel_matrix": context.is_kernel_matrix,
-        "scaling": design.preparation.scale,
-        "preparation": list(design.described),
-        "median_squared_distance": plain(median),
-        "notes": [*dataset.notes, *(test.notes if test else ())],
-        "warnings": [
-            *design.warnings,
-            *design.metric_warnings,
-            *dataset.warnings,
-            *(test.warnings if test else ()),
-        ],
+        "scaling": design.new_encoder().scale,
+        # Releases differ in how they encode all but plain numbers without gaps.
+        "encoding": FORMAT if features.kinds or design.has_gaps else None,
+        "preparation": plan.preparation,
+        "median_squared_distance": None
+        if context.is_kernel_matrix
+        else context.median_squared_distance,
+        "notes": [*plan.notes],
+        "warnings": [*plan.warnings],
         "credit": dataset.credit,
     }
     return {
         "format": FORMAT,
         "settings": plain(asdict(design.settings)),
         "data": data,
-        "splits_hash": _digest(design.splits),
-        "methods": {method.name: _entry(method) | environment for method in methods},
+        "split": {
+            "kind": splitter.kind,
+            "column": splitter.column,
+            "reasons": [*plan.split_reasons],
+        },
+        "splits_hash": _digest(design.splits.marks),
+        "methods": {m.name: _entry(m, target.task, is_quick) | environment for m in plan.methods},
+    }
+
+
+def _entry(method: Method, task: str, is_quick: bool) -> dict[str, Any]:
+    recipe = recipe_of(method.name, task) if method.named else None
+    return {
+        "definition": definition_of(method, is_quick),
+        "learner": method.description and method.description.saved(),
+        "teams": [team.positions for team in method.teams(method.candidates)],
+        "limits": method.limits,
+        "is_quiet": is_quick and method.has_default_grid,
+        "baseline": bool(recipe and recipe.is_baseline),
+        "can_be_saved": bool(recipe and recipe.can_be_saved),
+        "words": recipe and recipe.words,
     }
 
 
 def _distinct(values: Any) -> int:
     return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
-
-
-def _id_name(dataset: Dataset) -> str | None:
-    names = dataset.layout and dataset.layout.names
-    return names[dataset.id_column] if names and dataset.id_column is not None else None
-
-
-def _entry(method: Method) -> dict[str, Any]:
-    return {
-        "definition": method.definition(),
-        "learner": method.description and method.description.saved(),
-        "teams": [team.positions for team in method.teams(method.candidates)],
-        "limits": method.limits,
-        "is_quiet": method.is_quiet,
-        "baseline": method.named and RECIPES[method.name].is_baseline,
-    }
-
-
-def completed(name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """A method's entry, with the `learner` and `teams` that release 0.1 did not save."""
-    if "learner" in entry:
-        return entry
-    definition = entry["definition"]
-    teams: dict[str, list[int]] = {}
-    kind = _FIRST_LEARNERS.get(definition["estimator"]["class"])
-    description = kind._algorithm.description if kind else None
-    if definition["named"]:
-        description = RECIPES[name].description or description
-    for position, own in enumerate(definition["grid"]):
-        params = definition["estimator"]["params"] | own
-        shared = [*description.one_fit_serves] if description else []
-        is_plain = kind is KernelPerceptron and params["multiclass"] == "ovr"
-        if is_plain and params["kernel"] == "poly" and not params["average"]:
-            shared += ["degree"] * (2 <= params["degree"] <= 15)
-        teams.setdefault(repr(own | dict.fromkeys(shared)), []).append(position)
-    return entry | {"learner": description and description.saved(), "teams": [*teams.values()]}
 
 
 def _row_digests(X: Table) -> Iterator[bytes]:

@@ -1,6 +1,6 @@
 """A finished study. Every figure is derived from the saved predictions. Errors are percentages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,22 +11,15 @@ from dualform.kernels.tables import Floats, Indices
 from dualform.lazy import cached_property
 from dualform.learners.description import Description
 from dualform.selection.candidates import Params, edge_warnings
-from dualform.selection.metrics import (
-    BALANCED_ERROR,
-    ERROR,
-    METRICS,
-    Metric,
-    are_uneven,
-    metric_named,
-    mistakes,
-    positive_class,
-    precision_and_recall,
-)
-from dualform.selection.splits import TEST
+from dualform.selection.judging import Run
+from dualform.selection.records import TESTING, Arrays
+from dualform.selection.tuning import mean_of_given
+from dualform.splits.runs import TEST
 from dualform.study.folder import Folder, complete
-from dualform.study.manifest import completed
-from dualform.study.records import TESTING, TRAINING, VALIDATION, Arrays
-from dualform.study.significance import Comparison, Tested, compare_all
+from dualform.study.significance import Comparison, Resampling, compare_all
+from dualform.targets.metrics import BALANCED_ERROR, ERROR, Metric, Tested, precision_and_recall
+from dualform.targets.scores import Meaning, Scores
+from dualform.targets.target import Classes, Quantity, Target, are_uneven
 
 HARDEST = 5
 LEADING_CONFUSIONS = 3
@@ -39,16 +32,30 @@ class MethodResults:
     Attributes:
         entry: Its part of study.json.
         arrays: Its file in predictions/.
-        labels, splits: The study's, [row] and [run, row].
+        rows: The study's rows.npz.
         metric: What its candidates were chosen by. A *value* is one of this metric.
     """
 
     name: str
     entry: dict[str, Any]
     arrays: Arrays
-    labels: Indices
-    splits: np.ndarray
-    metric: Metric = ERROR
+    rows: Arrays
+    target: Target
+    metric: Metric
+
+    @property
+    def labels(self) -> np.ndarray:
+        """[row], the true classes or quantities."""
+        return self.rows["labels"]
+
+    @property
+    def splits(self) -> np.ndarray:
+        return self.rows["splits"]
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        both = zip(self.splits, self.rows["is_trained"], strict=True)
+        return [Run(self.target, self.labels, *each) for each in both]
 
     @property
     def is_baseline(self) -> bool:
@@ -74,58 +81,78 @@ class MethodResults:
 
     @cached_property
     def errors(self) -> Floats:
-        """[kind, run, candidate]. The kinds are `TRAINING`, `VALIDATION` and `TESTING`."""
-        return self._of_grid(ERROR)
+        """[kind, run, candidate]. The kinds are `TRAINING`, `VALIDATION` and `TESTING`.
+
+        NaN stands for a fit that a quick search did not need, and everywhere for a quantity.
+        """
+        return self.of_grid(ERROR) if self.target.classes is not None else self.values * np.nan
 
     @cached_property
     def values(self) -> Floats:
         """The same of the study's metric."""
         if self.metric.needs_scores:
-            return self.arrays["auc"].transpose(2, 0, 1)
-        return self.errors if self.metric.name == ERROR.name else self._of_grid(self.metric)
+            return self.arrays[self.metric.name].transpose(2, 0, 1)
+        return self.errors if self.metric.name == ERROR.name else self.of_grid(self.metric)
 
     @cached_property
     def selected(self) -> dict[str, Floats]:
         """For each metric [run], of the chosen candidate on the test rows, or NaN if undefined."""
-        metrics = [metric_named(name, self.metric.positive) for name in METRICS]
         return {
-            metric.name: np.array([metric.of(*each) for each in self.tested]) for metric in metrics
+            metric.name: np.array([metric.of(*each) for each in self.tested])
+            for metric in self.target.metrics
         } | {self.metric.name: self.at_chosen(self.values[TESTING])}
 
     @property
     def selected_errors(self) -> Floats:
-        return self.selected[ERROR.name]
+        return self.at_chosen(self.errors[TESTING])
 
     @property
     def selected_values(self) -> Floats:
-        return self.selected[self.metric.name]
+        return self.at_chosen(self.values[TESTING])
 
     @property
     def rank(self) -> float:
         """Lower is better. It is rounded, so that equal counts tie in any order of the sum."""
-        return round(-self.metric.sign * float(self.selected_values.mean()), 9)
+        return float(f"{-self.metric.sign * self.selected_values.mean():.10g}")
 
     def scores(self, run: int) -> Floats | None:
         """[row, column], the chosen candidate's held-out scores, with NaN where none was kept."""
-        if "scores" not in self.arrays:
+        if (kept := self._kept_scores(run)) is None:
             return None
-        scored, kept = self.arrays["scored"], self.arrays["scores"]
-        scores = np.full((len(self.labels), kept.shape[1]), np.nan)
-        scores[scored[run]] = kept[np.count_nonzero(scored[:run]) :][: scored[run].sum()]
+        scores = np.full((len(self.labels), kept.values.shape[1]), np.nan)
+        scores[self.arrays["scored"][run]] = kept.values
         return scores
+
+    def test_scores(self, run: int) -> Scores | None:
+        kept = self._kept_scores(run)
+        return kept and kept[self.splits[run, self.arrays["scored"][run]] == TEST]
+
+    @cached_property
+    def calibrations(self) -> list[Any]:
+        """[run], the `Calibration` or `Intervals` of its folds, or None without their scores."""
+        kept = map(self._kept_scores, range(len(self.runs)))
+        return [
+            scores and run.calibration(scores, self.arrays["scored"][number])
+            for number, (run, scores) in enumerate(zip(self.runs, kept, strict=True))
+        ]
 
     @cached_property
     def tested(self) -> list[Tested]:
         """[run], the test rows with what the chosen candidate made of them."""
-        is_test, scores = self.splits == TEST, [None] * len(self.splits)
-        if (kept := self.arrays.get("scores")) is not None:
-            if not np.array_equal(scored := self.arrays["scored"], is_test):
-                kept = kept[is_test[scored]]
-            scores = np.split(kept, np.cumsum(is_test.sum(axis=1))[:-1])  # type: ignore[assignment]
-        return [
-            Tested(self.labels[rows], predicted[rows], own)
-            for rows, predicted, own in zip(is_test, self.held_out, scores, strict=True)
-        ]
+        tested, is_calibrated = [], self.target.classes is not None and all(self.calibrations)
+        for run, rows in enumerate(self.splits == TEST):
+            scores = self.test_scores(run)
+            chances = self.calibrations[run].probabilities(scores) if is_calibrated else None
+            values = None if scores is None else scores.values
+            tested.append(Tested(self.labels[rows], self.held_out[run, rows], values, chances))
+        return tested
+
+    def _kept_scores(self, run: int) -> Scores | None:
+        if "scores" not in self.arrays:
+            return None
+        scored = self.arrays["scored"]
+        values = self.arrays["scores"][np.count_nonzero(scored[:run]) :][: scored[run].sum()]
+        return Scores(values, Meaning(self.arrays["meaning"][run]))
 
     @cached_property
     def precision_and_recall(self) -> tuple[Floats, Floats]:
@@ -136,12 +163,21 @@ class MethodResults:
 
     @cached_property
     def held_out(self) -> Indices:
-        """[run, row], what the chosen candidate predicts for a row that it was not trained on."""
-        return self.at_chosen(self.arrays["held_out"]).astype(np.intp)
+        """[run, row], what the chosen candidate predicts for a row that it was not trained on.
+
+        It is −1 or NaN where the run never held the row out: see `is_held_out`.
+        """
+        held_out = self.at_chosen(self.arrays["held_out"])
+        return held_out if self.target.classes is None else held_out.astype(np.intp)
+
+    @cached_property
+    def is_held_out(self) -> np.ndarray:
+        """[run, row]"""
+        return self.target.is_given(self.held_out)
 
     @property
     def balanced_errors(self) -> Floats:
-        return self.selected[BALANCED_ERROR.name]
+        return self.selected.get(BALANCED_ERROR.name, self.selected_errors)
 
     @cached_property
     def confusion(self) -> tuple[Floats, Floats]:
@@ -151,7 +187,7 @@ class MethodResults:
         """
         size = int(self.labels.max()) + 1
         mean, squares, runs = np.zeros((size, size)), np.zeros((size, size)), np.zeros((size, 1))
-        for truth, predicted, _ in self.tested:  # Welford's updates, since tables may be large.
+        for truth, predicted, *_ in self.tested:  # Welford's updates, since tables may be large.
             counts = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
             tested = np.unique(truth)
             shares = 100 * counts[tested] / counts[tested].sum(axis=1, keepdims=True)
@@ -174,24 +210,31 @@ class MethodResults:
 
     @cached_property
     def miss_rates(self) -> Floats:
-        """[row], the share of runs in which its held-out prediction is wrong."""
-        return np.asarray(100 * mistakes(self.labels, self.held_out).mean(axis=0))
+        """[row], the percentage of its held-out predictions that are wrong, or 0 without any."""
+        wrong = (self.held_out != self.labels) & self.is_held_out
+        return np.asarray(100 * wrong.sum(axis=0) / np.maximum(1, self.is_held_out.sum(axis=0)))
 
     @cached_property
     def mean_margins(self) -> Floats:
-        return np.asarray(self.arrays["margins"].mean(axis=0, dtype=np.float64))
+        return mean_of_given(self.arrays["margins"].astype(np.float64))
 
     @cached_property
     def hardest(self) -> Indices:
         """The rows missed most often, and among those, by the widest margin.
 
         One neighbour's vote is all or nothing, so the whole grid's margin settles what is left.
+        Of a quantity, they are the rows with the largest residuals.
         """
-        keys = self.arrays["grid_margins"], self.mean_margins, -self.miss_rates
-        return np.lexsort(keys)[:HARDEST]
+        keys = [self.arrays["grid_margins"], self.mean_margins]
+        keys += [] if self.target.classes is None else [-self.miss_rates]
+        return np.lexsort(keys)[: min(HARDEST, self.is_held_out.any(axis=0).sum())]
 
-    def usual_prediction(self, row: int) -> int:
-        return int(np.bincount(self.held_out[:, row]).argmax())
+    def usual_prediction(self, row: int) -> Any:
+        """The commonest class, or the mean quantity."""
+        given = self.held_out[self.is_held_out[:, row], row]
+        return (
+            float(given.mean()) if self.target.classes is None else int(np.bincount(given).argmax())
+        )
 
     def at_chosen(self, values: np.ndarray) -> np.ndarray:
         """From [run, candidate, …] to [run, …]."""
@@ -200,12 +243,6 @@ class MethodResults:
     def per_fit(self, name: str) -> Floats | None:
         """[run, candidate, fit] of "seconds", "support" and the like. The last fit is the final."""
         return self.arrays.get(f"fit_{name}")
-
-    @property
-    def is_homogeneous_polynomial(self) -> bool:
-        definition = self.entry["definition"]
-        is_polynomial = definition["named"] and "degree" in self.grid[0]
-        return bool(is_polynomial and "coef0" not in self.grid[0])
 
     @property
     def warnings(self) -> list[str]:
@@ -223,21 +260,16 @@ class MethodResults:
         if advice and converged is not None and (converged == 0).any():
             sentences.append(
                 f"{self.name} stopped before it converged in {int((converged == 0).sum()):,} of "
-                f"{converged.size:,} fits. {advice}"
+                f"{np.isfinite(converged).sum():,} fits. {advice}"
             )
         return sentences
 
-    def _of_grid(self, metric: Metric) -> Floats:
-        values = np.empty((3, len(self.splits), self.arrays["final"].shape[1]))
-        for run, is_test in enumerate(self.splits == TEST):
-            for kind, predictions, rows in (
-                (TRAINING, "final", ~is_test),
-                (VALIDATION, "held_out", ~is_test),
-                (TESTING, "final", is_test),
-            ):
-                predicted = self.arrays[predictions][run][:, rows]
-                values[kind, run] = metric.of_each(self.labels[rows], predicted)
-        return values
+    def of_grid(self, metric: Metric) -> Floats:
+        both = zip(self.runs, self.arrays["final"], self.arrays["held_out"], strict=True)
+        values = [
+            run.values(metric, {"final": final, "held_out": held}) for run, final, held in both
+        ]
+        return np.stack(values, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,19 +294,13 @@ class Results:
             if not finished:
                 raise InputError(f"The study in {path} is unfinished. Run its command again.")
             rows, data = folder.rows(), manifest["data"]
-            if "positive" not in data:  # Format 1.
-                trained = rows["labels"][rows["splits"][0] != TEST]
-                sizes = np.bincount(trained, minlength=data["classes"])
-                data["positive"] = positive_class(np.array(data["labels"]), sizes)
+            target: Target = Quantity(data["scale"])
+            if data["task"] == Classes.task:
+                target = Classes.of(np.array(data["labels"]), rows["labels"][rows["is_trained"][0]])
+                target = replace(target, positive=data.setdefault("positive", target.positive))
+            metric, entries = target.metric(manifest["settings"]["metric"]), manifest["methods"]
             methods = {
-                name: MethodResults(
-                    name,
-                    completed(name, manifest["methods"][name]),
-                    folder.method(name),
-                    rows["labels"],
-                    rows["splits"],
-                    metric_named(manifest["settings"]["metric"], data["positive"]),
-                )
+                name: MethodResults(name, entries[name], folder.method(name), rows, target, metric)
                 for name in finished
             }
             for method in methods.values():
@@ -292,8 +318,17 @@ class Results:
         return self.manifest["data"]
 
     @property
+    def target(self) -> Target:
+        return next(iter(self.methods.values())).target
+
+    @property
     def metric(self) -> Metric:
-        return metric_named(self.settings["metric"], self.data["positive"])
+        return self.target.metric(self.settings["metric"])
+
+    @property
+    def split(self) -> dict[str, Any]:
+        """Its `kind`, the `column` that it follows, and the `reasons` for it in sentences."""
+        return self.manifest["split"]
 
     @cached_property
     def ranked(self) -> list[MethodResults]:
@@ -302,7 +337,15 @@ class Results:
 
     @property
     def is_resampled(self) -> bool:
-        return self.settings["runs"] > 1 and not self.data["test_rows"]
+        return self.resampling.overlap is not None
+
+    @cached_property
+    def resampling(self) -> Resampling:
+        is_test = self.arrays["splits"] == TEST
+        kind = "random" if self.data["test_rows"] else self.split["kind"]
+        overlaps = len(is_test) > 1 and kind != "forward" and not self.data["test_rows"]
+        overlap = is_test.sum() / (~is_test).sum() if overlaps else None
+        return Resampling([self.arrays["units"][rows] for rows in is_test], kind, overlap)
 
     @cached_property
     def repeats(self) -> dict[str, str]:
@@ -319,7 +362,8 @@ class Results:
             first = originals.setdefault(repr((estimator["class"], candidates)), method)
             keys = ("final", "held_out", "chosen", "margins")
             if first is not method and all(
-                np.array_equal(first.arrays[key], method.arrays[key]) for key in keys
+                np.array_equal(first.arrays[key], method.arrays[key], equal_nan=True)
+                for key in keys
             ):
                 repeats[name] = first.name
         return repeats
@@ -327,9 +371,7 @@ class Results:
     @cached_property
     def comparisons(self) -> list[Comparison]:
         tested = {method.name: method.tested for method in self.ranked}
-        is_test = self.arrays["splits"] == TEST
-        overlap = is_test.sum() / (~is_test).sum() if self.is_resampled else None
-        return compare_all(tested, self.metric, overlap, self.repeats)
+        return compare_all(tested, self.metric, self.resampling, self.repeats)
 
     def comparison(self, first: str, second: str) -> Comparison:
         names = {first, second}
@@ -354,17 +396,11 @@ class Results:
 
     @property
     def is_skewed(self) -> bool:
-        return are_uneven(self.class_sizes)
+        return self.target.classes is not None and are_uneven(self.class_sizes)
 
     @property
     def warnings(self) -> list[str]:
         sentences = [sentence for method in self.methods.values() for sentence in method.warnings]
-        sentences += [
-            f"{name} has no constant term in its kernel, which suits standardised features badly: "
-            "an even degree cannot tell x from −x. Try the grid coef0=1."
-            for name, method in self.methods.items()
-            if self.data["scaling"] == "standard" and method.is_homogeneous_polynomial
-        ]
         if seen := self.data["test_rows_seen_in_training"]:
             sentences.append(
                 f"Of the {self.data['test_rows']:,} test rows, {seen:,} also stand among the "
@@ -372,7 +408,7 @@ class Results:
             )
         if self.data["groups"] and self.data["test_rows"]:
             sentences.append("The groups shape only the folds: the test set was taken as given.")
-        return sentences + self.data.get("warnings", [])  # Release 0.1 saved none.
+        return sentences + self.data["warnings"]
 
 
 def mean_and_std(values: Any) -> tuple[float, float | None]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from dualform.errors import InputError
 from dualform.selection.candidates import numeric_axes, params_text
-from dualform.selection.metrics import BALANCED_ERROR, ERROR, METRICS, Metric
+from dualform.selection.records import KINDS
 from dualform.study.csv_tables import write_summary
 from dualform.study.folder import Folder, complete, locked
 from dualform.study.importances import ranked_importances, with_importances
-from dualform.study.records import KINDS
 from dualform.study.results import MethodResults, Results, mean_and_std
 from dualform.study.tables import BY_METHOD, paired_tests
+from dualform.targets.metrics import BALANCED_ERROR, ERROR, LOG_LOSS, Metric
 from dualform.text import html_table, joined, listed
 
 if TYPE_CHECKING:
@@ -68,6 +68,8 @@ class StudyResult:
             return pairs[pairs[["better", "worse"]].isin([m.name for m in methods]).any(axis=1)]
         if table not in BY_METHOD:
             return pandas.DataFrame(self._summary_rows(table, methods))
+        if table in ("classes", "confusions") and results.target.classes is None:
+            raise InputError(f"A study of a quantity has no table {table!r}.")
         if table == "importances":
             methods = with_importances(methods)
         parts = (
@@ -107,7 +109,7 @@ class StudyResult:
             else:
                 rows += [
                     {"method": name, "run": run, **_columns(params), "test_error": error}
-                    | {metric: results.selected[metric][run] for metric in ("auc", "f1")}
+                    | {k: v[run] for k, v in results.selected.items() if not k.endswith("error")}
                     for run, (params, error) in enumerate(
                         zip(chosen["params"], chosen["test_errors"], strict=True)
                     )
@@ -140,11 +142,14 @@ class StudyResult:
 def shown_metrics(results: Results) -> list[Metric]:
     """The study's metric, the error, and for uneven classes the balanced error.
 
-    `compare` shows all four, or the AUC alone, which leaves open where the boundary lies.
+    `compare` shows those of the labels or those of the scores, since a choice by the scores leaves
+    open where the boundary lies. A quantity shows all of its metrics.
     """
-    metrics = [results.metric, ERROR, *[BALANCED_ERROR] * results.is_skewed]
-    if results.is_brief:
-        metrics = [results.metric, *(() if results.metric.needs_scores else METRICS.values())]
+    metric, every = results.metric, results.target.metrics
+    metrics = [metric, ERROR, *[BALANCED_ERROR] * results.is_skewed]
+    if results.is_brief or results.target.classes is None:
+        alike = (m for m in every if m.needs_scores or not metric.needs_scores)
+        metrics = [metric, *(m for m in alike if metric.needs_scores or m.name != LOG_LOSS.name)]
     return list({metric.name: metric for metric in metrics}.values())
 
 
@@ -171,6 +176,12 @@ def summary_of(results: Results) -> dict[str, Any]:
         "settings": {name: value for name, value in results.settings.items() if name != "metric"},
         "methods": {name: _of_method(method, results) for name, method in results.methods.items()},
     }
+    if summary["format"] > 2:
+        summary["split"] = {key: results.split[key] for key in ("kind", "column")}
+        summary["cautions"] = [
+            {key: each[key] for key in ("kind", "column", "score")}
+            for each in results.manifest.get("cautions", ())
+        ]
     if summary["format"] > 1:
         summary["metric"] = results.metric.name
         for name, method in results.methods.items():
@@ -202,8 +213,11 @@ def _of_candidate(method: MethodResults, candidate: int) -> dict[str, Any]:
 
 def _of_method(method: MethodResults, results: Results) -> dict[str, Any]:
     chosen = [method.grid[candidate] for candidate in method.chosen]
-    mean, std = (np.where(np.isnan(part), None, part).tolist() for part in method.confusion)  # type: ignore[call-overload]
-    labels = results.data["labels"]
+    labels, confusion = results.data["labels"], None
+    if labels:
+        mean, std = map(_with_nulls, method.confusion)
+        confusion = {"mean": mean, "std": std if len(chosen) > 1 else None}
+    decode = labels.__getitem__ if labels else float
     return {
         "grid": [_of_candidate(method, candidate) for candidate in range(len(method.grid))],
         "selected": {
@@ -212,23 +226,27 @@ def _of_method(method: MethodResults, results: Results) -> dict[str, Any]:
                 name: _spread([params[name] for params in chosen]) for name in numeric_axes(chosen)
             },
             "test_error": _spread(method.selected_errors),
-            "test_errors": method.selected_errors.tolist(),
+            "test_errors": _with_nulls(method.selected_errors),
             "balanced_error": _spread(method.balanced_errors),
         },
-        "confusion": {"mean": mean, "std": std if len(chosen) > 1 else None},
+        "confusion": confusion,
         "hardest": [
             {
                 "row": int(results.arrays["row_numbers"][row]),
                 **({"id": results.arrays["ids"][row].item()} if results.id_name else {}),
-                "label": labels[method.labels[row]],
-                "usual_prediction": labels[method.usual_prediction(row)],
-                "error": float(method.miss_rates[row]),
+                "label": decode(method.labels[row]),
+                "usual_prediction": decode(method.usual_prediction(row)),
+                "error": float(method.miss_rates[row]) if labels else None,
                 "margin": round(float(method.mean_margins[row]), 4),
             }
             for row in method.hardest
         ],
         "warnings": method.warnings,
     }
+
+
+def _with_nulls(values: Any) -> Any:
+    return np.where(np.isnan(values), np.array(None), values).tolist()
 
 
 def usual_choice(selected: dict[str, Any]) -> str:
@@ -246,7 +264,7 @@ def _columns(params: dict[str, Any]) -> dict[str, Any]:
 
 def _flat(entry: dict[str, Any]) -> dict[str, Any]:
     errors = {name: spread for name, spread in entry.items() if name.endswith(("_error", "_score"))}
-    errors |= {name: entry["scores"][name] for name in ("auc", "f1") if "scores" in entry}
+    errors |= {k: v for k, v in entry.get("scores", {}).items() if not k.endswith("error")}
     return {
         f"{name}_{part}": float("nan") if value is None else value
         for name, spread in errors.items()

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dualform.selection.splits import TEST
+from dualform.splits.runs import TEST
 from dualform.study.importances import ranked_importances
 from dualform.study.results import MethodResults, Results
 
@@ -37,23 +37,29 @@ def _classes(results: Results, method: MethodResults) -> Iterator[Columns]:
 
 
 def _hardest(results: Results, method: MethodResults) -> Iterator[Columns]:
-    labels, rows = np.array(results.data["labels"]), method.hardest
+    decode, rows = results.target.decode, method.hardest
     yield _names(results, rows) | {
-        "label": labels[method.labels[rows]],
-        "usual_prediction": labels[list(map(method.usual_prediction, rows))],
-        "error": method.miss_rates[rows],
+        "label": decode(method.labels[rows]),
+        "usual_prediction": decode(np.array(list(map(method.usual_prediction, rows)))),
+        "error": np.nan if results.target.classes is None else method.miss_rates[rows],
         "margin": method.mean_margins[rows],
     }
 
 
 def _predictions(results: Results, method: MethodResults) -> Iterator[Columns]:
-    labels, rows = np.array(results.data["labels"]), np.arange(len(method.labels))
-    for run, split in enumerate(method.splits):
-        columns = {"run": run} | _names(results, rows) | {"is_test": split == TEST}
-        columns |= {"label": labels[method.labels], "prediction": labels[method.held_out[run]]}
-        if (scores := method.scores(run)) is not None:
-            names = [f"score_{text}" for text in results.data["label_texts"]]
-            columns |= dict(zip(["score"] if len(labels) == 2 else names, scores.T, strict=True))
+    decode, names = results.target.decode, [f"score_{t}" for t in results.data["label_texts"]]
+    for run, rows in enumerate(map(np.flatnonzero, method.is_held_out)):
+        columns = (
+            {"run": run} | _names(results, rows) | {"is_test": method.splits[run, rows] == TEST}
+        )
+        columns |= {
+            "label": decode(method.labels[rows]),
+            "prediction": decode(method.held_out[run, rows]),
+        }
+        if names and (scores := method.scores(run)) is not None:
+            columns |= dict(
+                zip(["score"] if len(names) == 2 else names, scores[rows].T, strict=True)
+            )
         yield columns
 
 

@@ -23,6 +23,7 @@ class Calibration:
 
     slopes: Floats
     intercepts: Floats
+    meaning: Meaning
 
     @classmethod
     def fit(cls, scores: Scores, truth: Indices) -> Self:
@@ -31,7 +32,7 @@ class Calibration:
         No slope is negative, so a higher score never lowers a probability. Among many classes the
         intercepts are drawn together, so that a class with few held-out rows keeps a chance.
         """
-        terms = _terms(scores)
+        terms = _terms(scores.values, scores.meaning)
         count, classes, rows = terms.shape
         centres = terms.mean(axis=2)
         terms = terms - centres[:, :, None]
@@ -53,11 +54,14 @@ class Calibration:
         bounds = [(0, None)] * count + [(None, None)] * classes
         start = np.append(np.ones(count) / count, np.zeros(classes))
         found = minimize(loss, start, jac=True, bounds=bounds, tol=1e-8).x
-        return cls(found[:count] / units, found[count:] - found[:count] @ centres)
+        return cls(found[:count] / units, found[count:] - found[:count] @ centres, scores.meaning)
 
     def probabilities(self, scores: Scores) -> Floats:
         """[row, class]"""
-        logits = np.einsum("j,jkr->kr", self.slopes, _terms(scores)) + self.intercepts[:, None]
+        logits = (
+            np.einsum("j,jkr->kr", self.slopes, _terms(scores.values, self.meaning))
+            + self.intercepts[:, None]
+        )
         return np.exp(_log_softmax(logits)).T
 
 
@@ -66,15 +70,15 @@ def _log_softmax(logits: Floats) -> Floats:
     return logits - np.log(np.exp(logits).sum(axis=0))
 
 
-def _terms(scores: Scores) -> Floats:
+def _terms(values: Floats, meaning: Meaning) -> Floats:
     """[term, class, row]"""
-    values = np.ascontiguousarray(scores.values.T, dtype=np.float64)
-    if scores.meaning == Meaning.PROBABILITIES:
+    values = np.ascontiguousarray(values.T, dtype=np.float64)
+    if meaning == Meaning.PROBABILITIES:
         values = np.concatenate([0.5 - values, 0.5 + values]) if len(values) == 1 else values
         return np.stack([np.log(np.maximum(values, _LEAST_PROBABILITY)), values])
     if len(values) == 1:
         return np.concatenate([np.zeros_like(values), values])[None]
-    if scores.meaning == Meaning.MARGINS:
+    if meaning == Meaning.MARGINS:
         return values[None]
     squashed = 3 * (values - values.round())  # sum / (|sum| + 1)
     sums = squashed / np.maximum(1 - np.abs(squashed), 1 / (4 * len(values)))

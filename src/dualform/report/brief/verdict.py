@@ -4,11 +4,19 @@ from dualform.report.study import findings
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import quoted, share
+from dualform.study import next_steps
 
 
 def recommended(study: Study) -> ReportedMethod | None:
-    """The best kernel method."""
-    return next((method for method in study.ranked if method.learner), None)
+    """The best method that `train` can save."""
+    return next((m for m in study.ranked if m.learner or m.results.entry["can_be_saved"]), None)
+
+
+def python_lines(study: Study) -> list[str]:
+    """How to fit the winner, if it is a baseline that `train` cannot save."""
+    best = study.ranked[0].results
+    is_needed = best.is_baseline and not best.entry["can_be_saved"]
+    return next_steps.python_lines(study.results, best) if is_needed else []
 
 
 def train_command(study: Study) -> str | None:

@@ -14,21 +14,11 @@ from dualform.report.study.context import Study
 from dualform.report.study.importances import add_importances
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import fixed, spread
-from dualform.selection.calibration import Calibration
-from dualform.selection.metrics import precision_and_recall
 from dualform.study.summary import shown_metrics
+from dualform.targets.metrics import precision_and_recall
 from dualform.text import counted
 
 SOURCE = Path(__file__).with_name("report.typ")
-_IN_PLAIN_WORDS = {
-    "svm-tuned": "A support vector machine, whose boundary may be nearly straight or very curved.",
-    "svm-local": "A tuned support vector machine for each neighbourhood of a few thousand rows.",
-    "learned": "A kernel model that learns which columns matter, and on what scale.",
-    "knn": "A vote among the k most similar training rows.",
-    "logistic": "A baseline: scikit-learn’s logistic regression, a weighted sum of the columns.",
-    "forest": "A baseline: scikit-learn’s random forest.",
-    "boosting": "A baseline: scikit-learn’s gradient-boosted trees.",
-}
 _THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
@@ -103,14 +93,12 @@ def _test_labels(study: Study) -> np.ndarray:
 
 def _chances(study: Study, method: ReportedMethod) -> np.ndarray | None:
     """Of the positive class, for all runs' test rows. Each run calibrates on its own folds."""
-    if study.positive is None or "scores" not in method.results.arrays:
+    tested = method.results.tested
+    if study.positive is None or tested[0].probabilities is None:
         return None
-    chances = []
-    for run, is_test in enumerate(study.is_test):
-        scores = np.asarray(method.results.scores(run))
-        calibration = Calibration.fit(scores[~is_test], study.labels[~is_test])
-        chances.append(calibration.probabilities(scores[is_test])[:, study.metric.positive])
-    return np.concatenate(chances)
+    return np.concatenate(
+        [np.asarray(run.probabilities)[:, study.metric.positive] for run in tested]
+    )
 
 
 def _add_thresholds(document: Document, study: Study, chances: np.ndarray) -> None:
@@ -142,8 +130,7 @@ def _add_hardest(document: Document, study: Study, method: ReportedMethod) -> bo
 
 
 def _describe(study: Study, method: ReportedMethod) -> list[str]:
-    known = method.definition["named"] and _IN_PLAIN_WORDS.get(method.name)
-    sentences = [known or kind_of(method, len(study.classes))]
+    sentences = [method.results.entry["words"] or kind_of(method, len(study.classes))]
     if method.axes:
         choice = method.choice(int(method.times_chosen.argmax()))
         which = "the usual choice" if study.runs > 1 else "the choice"

@@ -11,7 +11,7 @@ from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import spread
 from dualform.selection.candidates import is_least, numeric_axes, open_ends
-from dualform.study.records import TRAINING
+from dualform.selection.records import TRAINING
 from dualform.text import counted, joined
 
 _MUCH_WORSE = 1.5  # A smaller ratio of errors is given no cause.
@@ -137,7 +137,7 @@ def _cause(method: ReportedMethod) -> str | None:
     if _even_degrees_fail(method, lost):
         return "even"
     order = method.definition["simplest_first"]
-    best, worst = metric.choose(method.validation, order), _worst(method)
+    best, worst = metric.ranked(method.validation, order)[0], _worst(method)
     gap, in_training = lost[worst] - lost[best], unfitted[worst] - unfitted[best]
     if lost[worst] < _MUCH_WORSE * lost[best] or gap < 1:
         return None

@@ -101,7 +101,7 @@ def _draw(axes: Axes, study: Study, curve: Callable[[np.ndarray, Floats], Floats
     for style, (method, name) in enumerate(zip(methods, names, strict=True)):
         heights = [
             curve(truth == positive, scores[:, 0] if positive else -scores[:, 0])
-            for truth, _, scores in method.results.tested
+            for truth, _, scores, _ in method.results.tested
             if scores is not None and np.ptp(truth)
         ]
         colour, dashes = COLOURS[style % len(COLOURS)], _DASHES[style % len(_DASHES)]

@@ -57,7 +57,7 @@ def _subject(study: Study) -> list[str]:
     if method is None or list(method.axes) != ["degree"] or 1 not in method.axes["degree"]:
         return []
     linear = [params["degree"] for params in method.candidates].index(1)
-    best = metric.choose(method.validation, method.definition["simplest_first"])
+    best = metric.ranked(method.validation, method.definition["simplest_first"])[0]
     if best == linear:
         return ["The perceptron gains nothing from a polynomial kernel: degree 1 validates best."]
     lost = method.validation if metric.unit else 1 - method.validation

@@ -8,10 +8,10 @@ import numpy as np
 from dualform.lazy import cached_property
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import quoted
-from dualform.selection.metrics import Metric
-from dualform.selection.splits import TEST
+from dualform.splits.runs import TEST
 from dualform.study.results import Results
 from dualform.study.significance import Comparison, name_of_test
+from dualform.targets.metrics import Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Study:
     def metric_words(self) -> dict[str, Any]:
         """For the Typst sources."""
         words = {key: getattr(self.metric, key) for key in ("name", "title", "unit", "best")}
-        test = name_of_test(self.metric, self.is_resampled)
+        test = name_of_test(self.metric, self.results.resampling)
         return words | {"test": test, "positive": self.positive}
 
     @property
@@ -77,7 +77,7 @@ class Study:
 
     @property
     def training_rows(self) -> np.ndarray:
-        return np.asarray((~self.is_test).sum(axis=1))
+        return np.asarray(self.results.arrays["is_trained"].sum(axis=1))
 
     @property
     def has_fixed_test(self) -> bool:

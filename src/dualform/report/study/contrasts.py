@@ -11,7 +11,7 @@ from dualform.report.study.findings import verdict
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import directions, duration
 from dualform.selection.candidates import is_number
-from dualform.study.records import TESTING
+from dualform.selection.records import TESTING
 from dualform.text import joined
 
 _KERNEL_SETTINGS = ("kernel", "degree", "gamma", "coef0")

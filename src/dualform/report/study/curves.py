@@ -11,7 +11,7 @@ from dualform.report.document import COLOURS, MARKERS
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import shortened
 from dualform.selection.candidates import is_number
-from dualform.selection.metrics import Metric
+from dualform.targets.metrics import Metric
 
 _MOST_TICKS = 13
 _WIDE_RANGE = 6  # Past this ratio, a linear axis hides the differences among the good values.

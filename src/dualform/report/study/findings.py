@@ -8,8 +8,8 @@ from dualform.report.study.choices import runs_at_open_ends
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import amount, measured, p_text, points, quoted
-from dualform.selection.metrics import BALANCED_ERROR, ERROR, F1, Metric
 from dualform.study.significance import LEVEL, Comparison, exact_interval
+from dualform.targets.metrics import BALANCED_ERROR, ERROR, F1, Metric
 from dualform.text import counted, joined
 
 _LISTED_LEADS = 5

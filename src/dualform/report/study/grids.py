@@ -12,7 +12,7 @@ from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import shortened, spread
 from dualform.selection.candidates import is_number
-from dualform.study.records import TESTING, TRAINING, VALIDATION
+from dualform.selection.records import TESTING, TRAINING, VALIDATION
 
 _LISTED_CANDIDATES = 20
 

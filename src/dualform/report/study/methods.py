@@ -11,10 +11,10 @@ from dualform.learners.description import Description, Parameter
 from dualform.report.document import Spread
 from dualform.report.study import wording
 from dualform.selection.candidates import Params
-from dualform.selection.metrics import Metric
+from dualform.selection.records import VALIDATION
 from dualform.study.folder import file_name
-from dualform.study.records import VALIDATION
 from dualform.study.results import MethodResults
+from dualform.targets.metrics import Metric
 from dualform.text import joined
 
 _NO_EFFECT = {"class_weight": None, "max_iter": -1}

@@ -10,7 +10,7 @@ from dualform.report.study import curves
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import fixed
-from dualform.selection.metrics import ERROR
+from dualform.targets.metrics import ERROR
 from dualform.text import joined
 
 

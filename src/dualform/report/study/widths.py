@@ -9,7 +9,7 @@ from dualform.report.study import curves
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import fixed, power_of_two, significant
-from dualform.study.records import VALIDATION
+from dualform.selection.records import VALIDATION
 from dualform.text import joined
 
 

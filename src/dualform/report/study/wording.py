@@ -7,9 +7,9 @@ from typing import Any
 from dualform.report.document import Number, Spread
 from dualform.report.document.text import superscript
 from dualform.selection.candidates import is_number
-from dualform.selection.metrics import ERROR, Metric
 from dualform.study.results import mean_and_std
 from dualform.study.significance import LEVEL
+from dualform.targets.metrics import ERROR, Metric
 
 _CODE = "<code> "  # How a study marks the name of a user's function or class.
 

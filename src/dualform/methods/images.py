@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from dualform.data.dataset import Dataset
-from dualform.data.preparation import Preparation
 from dualform.errors import InputError
 from dualform.invariance.gradients import GradientFeatures
 from dualform.invariance.virtual import VirtualSupportVectors
 from dualform.kernels.tables import Floats
-from dualform.selection.splits import draw_sample
-from dualform.study.design import Design
+from dualform.selection.design import Design
+from dualform.splits.sampling import draw_sample
 from dualform.text import option
 
 _SIDES = range(7, 513)
@@ -30,10 +28,12 @@ def image_shape_of(dataset: Dataset, design: Design, given: Any) -> tuple[int, i
     if given is not None:
         return _checked_shape(given, dataset)
     side = math.isqrt(width)
-    if dataset.image_shape or side**2 != width or side not in _SIDES or dataset.categories:
+    if dataset.image_shape or side**2 != width or side not in _SIDES or dataset.features.kinds:
         return dataset.image_shape
     most = max(50, _SAMPLE_CELLS // width)
-    table = design.X[draw_sample(design.first_training_set(), most, design.settings.seed)]
+    table = design.features.values[
+        draw_sample(design.first_training_set(), most, design.settings.seed)
+    ]
     table = np.nan_to_num(table.toarray() if sparse.issparse(table) else table)
     return (side, side) if _looks_like_images(table, side) else None
 
@@ -45,11 +45,6 @@ def takes_pixels(estimator: Any) -> bool:
     return isinstance(estimator, GradientFeatures | VirtualSupportVectors)
 
 
-def pixel_preparation(design: Design) -> Preparation:
-    """The study's preparation, unfitted and without its scaling."""
-    return clone(design.preparation).set_params(scale="none")
-
-
 def _checked_shape(given: Any, dataset: Dataset) -> tuple[int, int]:
     match = re.fullmatch(r"[(\[]?\s*(\d{1,9})\s*[xX×*, ]\s*(\d{1,9})\s*[)\]]?", _as_text(given))
     if match is None:
@@ -57,8 +52,10 @@ def _checked_shape(given: Any, dataset: Dataset) -> tuple[int, int]:
             f"{option('image_shape')} is a height and a width, such as 28x28, not {given!r}."
         )
     height, width = int(match[1]), int(match[2])
-    if dataset.categories:
-        raise InputError(f"{dataset.name} has text columns, so its rows are not images.")
+    if dataset.features.kinds:
+        raise InputError(
+            f"{dataset.name} has columns of text or dates, so its rows are not images."
+        )
     if height * width != dataset.X.shape[1]:
         raise InputError(
             f"Images of {height}x{width} have {height * width:,} pixels, but {dataset.name} has "

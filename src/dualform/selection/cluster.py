@@ -11,13 +11,15 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from dualform.errors import InputError
 from dualform.learners.local import Finish, MakeCell, cell_bytes, fit_cells
 from dualform.resources import Resources, Workers, default_budget, spans
+from dualform.selection.design import Design
 from dualform.selection.execute import grouped
-from dualform.study.design import Design
-from dualform.study.records import Advance, Arrays, Unit
-from dualform.study.units import LocalRunner, Machines
+from dualform.selection.records import Advance, Arrays, Unit
+from dualform.selection.runner import LocalRunner, Machines
 from dualform.text import counted, option
 
 try:
@@ -52,7 +54,7 @@ class Cluster:
         def take(parcel: _Parcel, results: list[Arrays]) -> None:
             for unit, arrays in zip(parcel.items, results, strict=True):
                 finish(unit, arrays)
-                advance(unit, unit.size, float(arrays["fit_seconds"].sum()))
+                advance(unit, unit.size, float(np.nansum(arrays["fit_seconds"])))
 
         parcels = map(_Parcel, self._parcels(units))
         self._share_out(parcels, take, _Site.work, self._site)
@@ -121,6 +123,7 @@ class Cluster:
     def release(self) -> None:
         if self._site is not None:
             self._site.release()
+            self._site = None
 
     def machines(self) -> Machines:
         threads = list(self._threads().values()) or [1]

@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from dualform.resources.activity import every, latest
-from dualform.study.records import EPOCHS, Advance, Unit
-from dualform.text import counted, joined
+from dualform.selection.records import GRID, Advance, Unit
+from dualform.text import counted, escaped, joined
 
 LONG_WAIT = 600  # Seconds, past which quicker choices are named.
 _SECONDS_TO_TIME = 2
-_SECONDS_BETWEEN_LINES = 15  # In a log, where no bar can be redrawn.
+_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES = 5.0, 15.0  # In a log, where no bar can be redrawn.
 _SECONDS_BETWEEN_DRAWS = 0.25
 _SECONDS_OF_A_LONG_FIT = 3
 _TRUST = 0.1  # The first estimate counts for as much as this share of the job, once that is done.
@@ -24,7 +24,7 @@ _UNITS_OF_TIME = ("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1)
 
 
 def announce(sentence: str) -> None:
-    _console().print(sentence)
+    _console().print(escaped(sentence))
 
 
 def wait_text(seconds: Mapping[Unit, float], quicker: Sequence[str]) -> str:
@@ -71,7 +71,8 @@ class Forecast:
     def record(self, unit: Unit, fits: int, seconds: float, now: float) -> None:
         self._done[key := _key(unit)] += fits
         self._taken[key] = self._taken.get(key, 0.0) + seconds
-        self.done, self.last = self.done + fits, now
+        self._fits[key] = max(self._fits[key], self._done[key])  # A search may climb further.
+        self.total, self.done, self.last = self._fits.total(), self.done + fits, now
 
     def left(self, now: float) -> float | None:
         """None if it cannot be told yet, or the fits in hand have outlasted all that was left."""
@@ -79,7 +80,7 @@ class Forecast:
             return None
         shares = {key: done / self._fits[key] for key, done in self._done.items()}
         trust = _TRUST * sum(self._costs.values()) * self._is_timed
-        expected = sum(share * self._costs[key] for key, share in shares.items())
+        expected = sum(share * self._costs.get(key, 0) for key, share in shares.items())
         pace = (self.last + trust) / (expected + trust)
         left = pace * sum(cost for key, cost in self._costs.items() if key not in shares)
         if taken := sum(self._taken.values()):
@@ -91,8 +92,8 @@ class Forecast:
 
 
 def _key(unit: Unit) -> Hashable:
-    """The teams of an epoch sweep are not known until a candidate has been chosen."""
-    return (unit.team.method, EPOCHS) if unit.stage == EPOCHS else (unit.team, unit.stage)
+    """Only the teams of a whole grid are known before any candidate has been chosen."""
+    return unit.team.method, unit.team.positions if unit.stage == GRID else unit.stage
 
 
 @contextmanager
@@ -116,6 +117,8 @@ def progress_of(
         disable=not is_live,
     )
     task, pace = bar.add_task("", total=forecast.total), _LongFit()
+    # A log gets its first line early, unless it has had an estimate already.
+    due = [_SECONDS_BETWEEN_LINES if expected else _SECONDS_TO_FIRST_LINE]
 
     def advance(unit: Unit, fits: int, seconds: float) -> None:
         with lock:
@@ -130,12 +133,12 @@ def progress_of(
             left = pace.left(activity.share, now) or left
         text = "time left unknown" if left is None else f"about {_clock(left)} left"
         text += f" ({activity.text})" if activity else ""
-        bar.update(task, completed=done, description=text)
-        if not is_live:
+        bar.update(task, completed=done, total=forecast.total, description=text)
+        if not is_live and now >= due[0]:
+            due[0] = now + _SECONDS_BETWEEN_LINES
             console.print(f"{done:,} of {counted(forecast.total, 'fit')} in {_clock(now)}, {text}")
 
-    pause = _SECONDS_BETWEEN_DRAWS if is_live else _SECONDS_BETWEEN_LINES
-    with bar if is_live else nullcontext(), every(pause, show):
+    with bar if is_live else nullcontext(), every(_SECONDS_BETWEEN_DRAWS, show):
         yield advance
 
 
