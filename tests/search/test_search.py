@@ -137,6 +137,26 @@ def test_it_equals_refitting(method, cv, scoring, switches, n_classes, seed):
     assert_same_search(estimator, grid, X, y, fit, **options)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@settings(max_examples=12)
+@given(
+    st.sampled_from(["linear", "rbf"]),
+    st.sampled_from([20, 150, 1000]),
+    st.booleans(),
+    st.booleans(),
+    st.integers(0, 1000),
+)
+def test_a_step_limit_gives_the_scores_of_separate_fits(kernel, steps, regress, scaled, seed):
+    X, y = make_classification(240, 5, flip_y=0.3, random_state=seed)
+    estimator = (SVR if regress else SVC)(kernel=kernel, max_iter=steps)
+    grid = {"C": [0.1, 1, 10, 100]}
+    if scaled:
+        estimator, grid = Pipeline([("s", StandardScaler()), ("m", estimator)]), prefixed(grid)
+    assert_same_search(
+        estimator, grid, X, y, atol=1e-9, cv=2, scoring=None if regress else "roc_auc"
+    )
+
+
 @pytest.mark.parametrize("learner", [SVC(tol=1e-9), KernelNeighborsClassifier()], ids=repr)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_scorers_of_scores_and_probabilities(learner, n_classes):
