@@ -152,3 +152,8 @@ def test_usps_is_split_at_random(usps_folder):
         choose_splitter(data, np.unique(data.y, return_inverse=True)[1], True, 0)[1].kind
         == "random"
     )
+
+
+def test_chance_explains_equal_rows_of_columns_that_go_together(random):
+    job = random.normal(size=(45, 6))[random.integers(0, 45, 3000)]
+    assert copies_of(np.c_[job, random.integers(0, 99, 3000)]) is None

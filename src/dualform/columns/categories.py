@@ -116,7 +116,7 @@ def _own_places(codes: Floats, sizes: Any) -> Indices:
     return np.fmin(np.minimum(codes, sizes), sizes + 1).astype(np.intp)
 
 
-def _sums(own: Indices, count: int, targets: Floats) -> tuple[Floats, Floats]:
+def _sums(own: Indices, count: int, targets: Floats) -> tuple[Indices, Floats]:
     """Each level's rows [level, 1], and their sums [level, mean] about the mean of all rows."""
     sizes = np.bincount(own, minlength=count)[:, None]
     sums = np.empty((count, targets.shape[1]))

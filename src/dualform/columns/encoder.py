@@ -240,7 +240,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 raise InputError(f"{option(name)} must be {joined(allowed, 'or')}, not {given!r}.")
         if not isinstance(self.max_levels, Integral) or self.max_levels < 0:
             raise InputError(f"max_levels must be a count, not {self.max_levels!r}.")
-        vars(self).pop("_encoding", None)
+        for stale in "_encoding", "feature_names_in_":
+            self.__dict__.pop(stale, None)
         X = self._read_training_rows(X)
         self._encoding: Encoding
         self._encoding, crossed = fit_encoding(
@@ -252,7 +253,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             max_levels=self.max_levels,
             random_state=self.random_state,
         )
-        self._level_names = {
+        self._level_names: dict[tuple[int, int], str] = {
             (int(column), int(code)): X.texts[column][code]
             for sort, columns, codes in self._encoding.outputs()
             if sort == Sort.LEVEL
@@ -266,7 +267,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self._names: tuple[str, ...] | None = None
         if isinstance(X, Dataset | Features):
             features, schema = (X.features, X.schema) if isinstance(X, Dataset) else (X, None)
-            vars(self).pop("feature_names_in_", None)
             self.n_features_in_, self._names = features.shape[1], features.names
         elif (frame := _as_mixed_frame(X)) is not None:
             validate_data(self, frame, skip_check_array=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from dualform.compiled import compiled
@@ -29,7 +30,7 @@ _MIXER = 0x9E3779B97F4A7C15 - 2**64
 class Terms:
     """The buckets that the training rows fill, sorted, and their inverse document frequencies."""
 
-    buckets: Indices
+    buckets: NDArray[np.int32]
     weights: Floats
 
     @classmethod

@@ -31,9 +31,11 @@ def find_copies(features: Features, strata: Indices, random: Generator) -> Indic
     sets = each_alone(sets, is_common)
     if not repeats_matter(sets, strata):
         return None
-    shuffled = _hashes(features[~is_common] if is_common.any() else features, random)
-    by_chance = np.count_nonzero(np.diff(np.sort(shuffled)) == 0)
-    return sets if by_chance < _CHANCE * (rows - sets.max() - 1) else None
+    enough, firsts = _CHANCE * (rows - sets.max() - 1), first_rows(sets)
+    if _repeats(_hashes(features[~is_common], random)) >= enough:
+        return None
+    distinct = features[firsts[~is_common[firsts]]]
+    return None if _near_misses(distinct, random) >= enough else sets
 
 
 def each_alone(groups: Indices, rows: Any) -> Indices:
@@ -55,6 +57,24 @@ def first_rows(groups: Indices) -> Indices:
     firsts = np.full(groups.max() + 1, len(groups))
     np.minimum.at(firsts, groups, np.arange(len(groups)))
     return firsts[firsts < len(groups)]
+
+
+def _near_misses(distinct: Features, random: Generator) -> int:
+    """How many of these rows, a copy that is overwritten, repeat once one column is shuffled.
+
+    Columns that go together, such as a job and its hours, make equal rows likelier than shuffling
+    all of them shows. Then many rows also differ in nothing but the most varied column.
+    """
+    if sparse.issparse(values := distinct.values) or distinct.shape[1] < 3:
+        return 0
+    some = np.sort(values[random.integers(len(values), size=200)], axis=0)
+    column = (some[1:] > some[:-1]).sum(axis=0).argmax()
+    values[:, column] = random.permutation(values[:, column])
+    return _repeats(_hashes(distinct))
+
+
+def _repeats(hashes: Any) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
 
 
 def _hashes(features: Features, random: Generator | None = None) -> Any:

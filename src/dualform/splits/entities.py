@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from dualform.data.dataset import CodeColumn, Dataset
-from dualform.kernels.tables import Floats, Indices
+from dualform.kernels.tables import Indices
 from dualform.splits.copies import each_alone, first_rows, repeats_matter
 
 _FEWEST_IDS, _FEWEST_CODES = 10, 16  # Codes count as if they were of equal size.
@@ -32,13 +32,13 @@ def find_entity(dataset: Dataset, strata: Indices, copies: Indices | None) -> Co
     rows = slice(None) if copies is None else first_rows(copies)
     is_quantity = dataset.schema.task == "regress"
     answers = rankdata(dataset.y[rows]) if is_quantity else _positions(dataset.y[rows])
-    found = []
+    found: list[tuple[Any, ...]] = []
     for column in candidates:
         codes = entities_of(column)[rows]
         share = disagreement(codes, answers)
         if share < _MOST_DISAGREEMENT[dataset.schema.task] and repeats_matter(codes, strata[rows]):
-            is_number = column.feature is not None and column.feature not in dataset.features.kinds
-            if _is_id(column) or not is_number or not _is_amount(column.codes[rows], answers):
+            is_code = _is_id(column) or column.feature in dataset.features.kinds
+            if is_code or not _is_amount(column.codes[rows], answers):
                 found.append((not _is_id(column), round(share, 1), codes.max(), len(found), column))
     return min(found)[-1] if found else None
 
@@ -77,9 +77,11 @@ def _differences(codes: Indices, answers: Any) -> float:
     return float((pairs / np.maximum(sizes - 1, 1)).sum())
 
 
-def _is_amount(codes: Indices, answers: Floats) -> bool:
-    """Whether neighbouring values agree too, as ages do. Neighbouring ids are strangers."""
+def _is_amount(codes: Indices, answers: Any) -> bool:
+    """Whether most values are alone, or neighbouring values agree too, as ages do and ids don't."""
     in_order = answers[first_rows(codes)]
+    if len(in_order) > 0.6 * len(codes):
+        return True
     pairs = np.column_stack([in_order[:-1], in_order[1:]]).ravel()
     places = np.arange(len(pairs))
     return _differences(places // 2, pairs) < 0.6 * _differences(0 * places, pairs)
@@ -88,7 +90,9 @@ def _is_amount(codes: Indices, answers: Floats) -> bool:
 def _has_many_codes(column: CodeColumn) -> bool:
     """An amount that is mostly 0 may have many values, but they do not share out the rows."""
     shares = np.bincount(column.codes) / len(column.codes)
-    return len(shares) >= _FEWEST_IDS if _is_id(column) else shares @ shares < 1 / _FEWEST_CODES
+    return (
+        len(shares) >= _FEWEST_IDS if _is_id(column) else float(shares @ shares) < 1 / _FEWEST_CODES
+    )
 
 
 def _is_id(column: CodeColumn) -> bool:

@@ -37,9 +37,7 @@ class Resampling:
     def shares(self) -> Floats:
         """[unit], its weight in a mean over the runs."""
         size = 1 + max(own.max() for own in self.units)
-        return sum(np.bincount(own, minlength=size) / len(own) for own in self.units) / len(
-            self.units
-        )
+        return np.mean([np.bincount(own, minlength=size) / len(own) for own in self.units], axis=0)
 
     @cached_property
     def count(self) -> float:
