@@ -210,7 +210,7 @@ def test_a_frame_with_text_and_a_step_that_cross_fits():
     frame = pd.DataFrame(X).add_prefix("x").assign(town=[f"t{row % 7}" for row in range(70)])
     encoder = (
         TargetEncoder(cv=2, shuffle=False)
-        if sklearn.__version__ < "1.9"
+        if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9)
         else TargetEncoder(cv=theirs.KFold(2))
     )
     steps = make_column_transformer((encoder, ["town"]), remainder=StandardScaler())
