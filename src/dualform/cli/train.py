@@ -45,6 +45,7 @@ def train(
 
 
 def _describe(plan: Any, model: Any) -> None:
+    from dualform.models.figures import sentences_on
     from dualform.selection.candidates import params_text
 
     record, metric = model.training, plan.design.metric
@@ -52,12 +53,8 @@ def _describe(plan: Any, model: Any) -> None:
     options.print_notes(f"Warning: {sentence}" for sentence in record["warnings"])
     params = f" with {params_text(record['params'])}" if record["params"] else ""
     say(f"Trained {record['method']}{params} on {record['rows']:,} rows.")
-    if (value := record["cross_validation_score"]) is not None:
-        say(
-            f"Its {record['folds']}-fold cross-validation {metric.title}, {metric.text(value)}, is "
-            f"the grid's {metric.best} and so a little optimistic. `dualform compare` gives a fair "
-            "estimate."
-        )
+    for sentence in sentences_on(record, metric):
+        say(sentence)
     if model.calibration is None:
         return
     if not plan.design.n_classes:

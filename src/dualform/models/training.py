@@ -15,16 +15,15 @@ from dualform.methods.catalogue import recipe_of
 from dualform.methods.plan import Order, Plan, default_metric, plan_of
 from dualform.methods.presets import default_methods
 from dualform.methods.requests import requests_of
+from dualform.models.figures import figures_of
 from dualform.models.storage import checked_destination
 from dualform.models.table_model import TableModel, set_resources
 from dualform.selection.candidates import Params, edge_warnings
 from dualform.selection.design import RunFold
 from dualform.selection.fits import Form, fit_estimator
 from dualform.selection.judging import Run
-from dualform.selection.records import VALIDATION, Arrays
 from dualform.selection.settings import Settings
 from dualform.selection.tuning import Memory, QuickTuning, run_rounds
-from dualform.targets.metrics import ERROR
 from dualform.targets.scores import Meaning, Scores
 from dualform.text import option
 
@@ -164,7 +163,7 @@ def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan
         "metric": design.metric.name,
         "seed": design.settings.seed,
         "split": {"kind": design.splitter.kind, "column": design.splitter.column},
-        **_figures(plan, folded if has_choice else None),
+        **figures_of(plan, params, folded, own),
         "preparation": plan.preparation,
         "warnings": [*doubts, *plan.warnings],
     }
@@ -226,19 +225,3 @@ def _fit_all(
     set_resources(estimator, n_jobs=None, cache_size=None)  # The model may move to another machine.
     name = "classifier" if design.n_classes else "regressor"
     return Pipeline([*steps, (name, estimator)]), params, held_out
-
-
-def _figures(plan: Plan, folded: Arrays | None) -> dict[str, Any]:
-    """The chosen candidate's, which are the best of the grid and so a little optimistic."""
-    design, error, score = plan.design, None, None
-    if folded:
-        metrics = design.metric, ERROR if design.n_classes else design.metric
-        score, error = (
-            float(Run.of(design, 0).values(metric, folded, (VALIDATION,))[0, folded["chosen"]])
-            for metric in metrics
-        )
-    return {
-        "folds": folded and design.settings.folds,
-        "cross_validation_error": error if design.n_classes else None,
-        "cross_validation_score": score,
-    }
