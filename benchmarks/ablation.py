@@ -21,7 +21,7 @@ from dualform import (
     VirtualSupportVectors,
     load_data,
 )
-from dualform.selection.widths import median_squared_distance, widths
+from dualform.methods.widths import median_squared_distance, widths
 
 INPUTS = {
     "pixels": "passthrough",

@@ -15,11 +15,8 @@ from distributed import Client, get_task_stream
 from harness import machine
 from millions import generated
 
-from dualform import run_study
-from dualform.data.loading import from_memory
+from dualform import run_study, train
 from dualform.errors import DualformWarning
-from dualform.models.training import train_model
-from dualform.study.design import Settings
 
 STUDY_ROWS, QUERIES = 3000, 20_000
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
@@ -42,10 +39,10 @@ def main() -> None:
     asked = parser.parse_args()
     (X, y), queries = generated(asked.rows), generated(QUERIES, seed=1)[0]
 
-    def train(scheduler: Client | None) -> np.ndarray:
-        axes, settings = {"C": [1], "gamma": [0.05]}, Settings(runs=1, test_size=None)
+    def trained(scheduler: Client | None) -> np.ndarray:
+        grid = {"C": [1], "gamma": [0.05]}
         options = {"calibrate": False, "scheduler": scheduler}
-        model = train_model(from_memory(X, y), "svm-local", axes, settings, **options)
+        model = train(X, y, method="svm-local", grid=grid, **options)
         return model.decision_function(queries)
 
     def study(scheduler: Client | None) -> dict:
@@ -55,7 +52,7 @@ def main() -> None:
     warnings.simplefilter("ignore", DualformWarning)  # About the ends of a grid.
     print(machine())
     with Client(n_workers=2, threads_per_worker=asked.threads, **LOOPBACK) as client:
-        for job in study, train:
+        for job in study, trained:
             local = job(None)
             with get_task_stream(client) as tasks:
                 is_equal = np.array_equal(job(client), local)
@@ -69,7 +66,7 @@ def main() -> None:
             os.kill(process, signal.SIGKILL)
 
         threading.Thread(target=kill_it_at_work, daemon=True).start()
-        is_equal, is_dead = np.array_equal(train(client), local), victim not in client.nthreads()
+        is_equal, is_dead = np.array_equal(trained(client), local), victim not in client.nthreads()
         print(f"train again. A worker was killed: {is_dead}. Equal to the local: {is_equal}")
 
 

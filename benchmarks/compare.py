@@ -16,10 +16,7 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 
-from dualform import compare
-from dualform.data.loading import from_memory
-from dualform.models.training import train_model
-from dualform.study.design import Settings
+from dualform import compare, train
 
 
 def rare_and_linear() -> tuple[np.ndarray, np.ndarray]:
@@ -38,8 +35,7 @@ def quality(folder: Path, name: str) -> str:
     axes = {key: sorted({cell["params"][key] for cell in grid}) for key in ("gamma", "C")}
     edges = sum(any(p[key] in (own[0], own[-1]) for key, own in axes.items()) for p in chosen)
     X, y, queries, truth = suite.split(X, y, standardise=False)
-    settings = Settings(runs=1, test_size=None, stratify=True, metric="auc")
-    model = train_model(from_memory(X, y), "svm-tuned", {}, settings)
+    model = train(X, y, method="svm-tuned", metric="auc")
     peers = (CalibratedClassifierCV(clone(model.estimator), ensemble=e) for e in (True, False))
     own, *others = (
         log_loss(truth, each.predict_proba(queries), labels=model.classes_)

@@ -29,7 +29,7 @@ def test_the_folder_and_the_terminal_show_one_study(study, tmp_path):
     grid = ["--grid", "C=10,1,inf", "--grid", "gamma=2^-2,1"]
     result = study("iris.csv", "--methods", "SVM, knn", "--runs", "3", "--group", "plant", *grid)
     summary = json.loads((tmp_path / "study-iris" / "summary.json").read_text())
-    assert (summary["format"], summary["data"]["rows"], summary["data"]["features"]) == (2, 150, 4)
+    assert (summary["format"], summary["data"]["rows"], summary["data"]["features"]) == (3, 150, 4)
     svm = summary["methods"]["svm"]
     expected = [{"gamma": gamma, "C": C} for gamma in (0.25, 1) for C in (1, 10, "inf")]
     assert [cell["params"] for cell in svm["grid"]] == expected

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from dualform import load_data, load_model
 from dualform.cli.main import app
 from dualform.errors import InputError
-from dualform.study.catalogue import RECIPES
+from dualform.methods.catalogue import recipes_for
 
 CANCER = load_breast_cancer(as_frame=True)
 FRAME = CANCER.data.assign(finding=CANCER.target_names[CANCER.target])
@@ -51,7 +51,9 @@ def test_cross_validation_passes_over_bad_values():
     assert load_model("m").training["params"] == {"gamma": 0.02, "C": 1}
 
 
-@pytest.mark.parametrize("method", [name for name in RECIPES if not RECIPES[name].is_baseline])
+@pytest.mark.parametrize(
+    "method", [n for n, each in recipes_for("classify").items() if each.can_be_saved]
+)
 def test_every_method_is_fitted_on_all_rows_whatever_the_resources(method, tmp_path):
     X, y = load_data("digits")
     np.savez("d.npz", X=X[:80].reshape(-1, 8, 8), y=y[:80])
@@ -70,8 +72,8 @@ def test_text_missing_cells_and_unused_columns_carry_over():
     frame.to_csv("t.csv", index=False)
     command = "train t.csv --out m --label finding --drop id --group patient"
     with pytest.raises(InputError, match=r"line 5, column 'mean radius'.*--impute"):
-        run(command)
-    run(f"{command} --impute")
+        run(f"{command} --no-impute")
+    run(command)
     frame.drop(columns=["id", "patient", "finding"]).to_csv("new.csv", index=False)
     labels = run("predict m new.csv").stdout
     assert labels == run("predict m t.csv").stdout

@@ -21,8 +21,7 @@ from dualform import (
 from dualform.cli.main import app
 from dualform.errors import InputError
 from dualform.invariance.distortions import distortions_of, with_copies
-from dualform.selection.execute import refit_bytes
-from dualform.selection.splits import TEST
+from dualform.splits.runs import TEST
 from dualform.study.results import Results
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
@@ -93,6 +92,9 @@ def test_fits_side_by_side_equal_a_plain_loop(tmp_path):
 
 
 def test_fits_run_side_by_side_only_within_the_budget_and_with_known_parts():
+    def refit_bytes(model, shape):
+        return model._fit_bytes(*shape)
+
     assert 2**20 < refit_bytes(plain_model(), X.shape) < 2**27
     ridge = refit_bytes(VirtualSupportVectors(KernelRidgeClassifier()), X.shape)
     assert ridge > refit_bytes(VirtualSupportVectors(SVC()), X.shape)
@@ -102,9 +104,9 @@ def test_fits_run_side_by_side_only_within_the_budget_and_with_known_parts():
 def test_pixels_are_never_scaled_column_by_column(tmp_path):
     expected = arrays_of(study(tmp_path, scale="none"))["margins"]
     framed = np.pad(X.reshape(-1, 8, 8), ((0, 0), (4, 4), (6, 6))).reshape(80, -1)
-    framed += np.random.default_rng(0).normal(0, 1e-9, framed.shape)  # Now `auto` standardises.
+    framed += np.random.default_rng(0).normal(0, 1e-9, framed.shape)
     automatic = study(tmp_path, framed, image_shape="16x20")
-    assert automatic.data["scaling"] == "standard"
+    assert automatic.data["scaling"] == "none"
     unscaled = study(tmp_path, framed, image_shape="16x20", scale="none")
     np.testing.assert_array_equal(arrays_of(automatic)["margins"], arrays_of(unscaled)["margins"])
     for table in X, sparse.csr_array(X), 255 - 8 * X:

@@ -11,13 +11,11 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 from distributed import Client, get_task_stream
+from reference.plans import plan_for
 
-from dualform import run_study
-from dualform.data.loading import from_memory
-from dualform.models.training import train_model
-from dualform.study import cluster as clusters
-from dualform.study.cluster import _Site
-from dualform.study.design import Settings, draw_design
+from dualform import run_study, train
+from dualform.selection import cluster as clusters
+from dualform.selection.cluster import _Site
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 METHODS = "perceptron-poly,svm,knn,ridge"
@@ -80,14 +78,13 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_dies(digits, cluster
 def test_cells_travel_alone_and_give_the_local_model_even_if_a_worker_dies(cluster, monkeypatch):
     client, _, workers = cluster
     X = np.random.default_rng(0).uniform(0, 4, size=(6000, 2))
-    data, sent = from_memory(X, X.astype(int).sum(axis=1) % 3), []
+    y, sent = X.astype(int).sum(axis=1) % 3, []
 
     def figures(method="svm-local", scheduler=None):
         axes = (
             {"gamma": [4], "C": [1, 10]} if method == "svm" else {"gamma": [4], "cell_size": [200]}
         )
-        settings = Settings(runs=1, test_size=None, folds=2, stratify=True)
-        model = train_model(data, method, axes, settings, scheduler=scheduler)
+        model = train(X, y, method=method, grid=axes, folds=2, scheduler=scheduler)
         return model.training, model.decision_function(X).tolist(), model.predict_proba(X).tolist()
 
     def submit(self, *task, original=clusters.Cluster._submit, **place):
@@ -125,7 +122,7 @@ def test_another_version_is_named(digits, tmp_path, monkeypatch):
 
 
 def test_no_matrix_travels_with_the_table(digits):
-    design = draw_design(from_memory(*digits), None, Settings())
+    design = plan_for(*digits, methods="knn").design
     site = _Site(design, None)
     before = len(pickle.dumps(site))
     site._runner = bytes(10**6)

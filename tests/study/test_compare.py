@@ -56,12 +56,6 @@ def test_a_test_set_without_the_rare_class_is_pointed_out(rare_rows, metric, is_
     assert any("holds only one class" in sentence for sentence in said) == is_said
 
 
-def test_quantities_get_a_pointer_to_the_regressors():
-    X = np.random.default_rng(0).normal(size=(40, 2))
-    with pytest.raises(ValueError, match=r"dualform\.SVR"):
-        compare(X, X.sum(axis=1), **QUICK)
-
-
 def test_labels_that_are_nearly_all_rare_are_refused():
     with pytest.raises(ValueError, match="has 2 rows"):
         compare(np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) // 2, **QUICK)
@@ -141,7 +135,7 @@ def test_the_plots_go_on_the_users_axes(result):
     with pytest.raises(ValueError, match="no method 'svm'"):
         result.plot("grid", "svm")
     for ask in result.plot, result.to_frame:
-        with pytest.raises(ValueError, match="Only the method learned"):
+        with pytest.raises(ValueError, match="None of these methods"):
             ask("importances")
 
 
@@ -192,4 +186,4 @@ def test_only_a_pipeline_that_needs_the_frame_gets_it():
     said = run_study(frame, y, methods=methods, runs=1)._results.data["preparation"]
     assert said[-1] == "The data frame was given as it is to picky."
     with pytest.raises(ValueError, match="missing"):
-        run_study(*table(), methods={"m": by_name(), "knn": None})
+        run_study(*table(), methods={"m": by_name(), "knn": None}, impute=False)

@@ -4,18 +4,16 @@ import time
 
 import numpy as np
 import pytest
+from reference.plans import plan_for
 
 from dualform import run_study
-from dualform.data.loading import from_memory
+from dualform.methods import plan
 from dualform.resources import Resources, Workers
 from dualform.resources.activity import tell
-from dualform.study import progress, stages
-from dualform.study.catalogue import Context
-from dualform.study.design import Settings, StudyFold, draw_design
-from dualform.study.estimate import seconds_of
-from dualform.study.methods import Request, build_method
-from dualform.study.records import GRID
-from dualform.study.units import LocalRunner, Machines, units_of
+from dualform.selection import progress
+from dualform.selection.estimate import seconds_of
+from dualform.selection.runner import LocalRunner, Machines
+from dualform.selection.tuning import Memory, Tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 ONE_THREAD = Machines(1, Resources(Workers(1), 2**30))
@@ -28,22 +26,23 @@ def table(rows):
 
 def job(rows):
     """Three runs of two widths, with five folds and a final fit."""
-    design = draw_design(from_memory(*table(rows)), None, Settings(runs=3))
-    method = build_method(Request("svm", grid={"gamma": [1, 9]}), Context(design, None))
-    return design, units_of(method.teams(method.candidates), GRID, range(3), 6)
+    planned = plan_for(*table(rows), {"svm": {"gamma": [1, 9]}}, runs=3)
+    return planned.design, Tuning(planned.design, *planned.methods, Memory()).likely_units()
 
 
 @pytest.mark.parametrize("power", [1.6, 2.0])
 def test_the_growth_of_the_samples_times_is_carried_on(power, monkeypatch):
     def cost(design, team, number):
-        rows = len(StudyFold(design, 0, number).training)
+        rows = len(design.splits.training(0, number))
         return team.params[0]["gamma"] * (0.001 + 1e-7 * rows**power)
 
-    def timed(self, teams, number, scores):
-        sampled.append(len(self._design.labels))
-        return np.array([cost(self._design, team, number) for team in teams]), np.zeros(len(teams))
+    def run(self, units, finish, advance):
+        sampled.append(len(self._design))
+        for unit in units:
+            seconds = cost(self._design, unit.team, *unit.numbers)
+            finish(unit, {"fit_seconds": seconds, "fit_shared_seconds": 0})
 
-    monkeypatch.setattr(LocalRunner, "timed", timed)
+    monkeypatch.setattr(LocalRunner, "run", run)
     (design, units), sampled = job(40_000), []
     found = seconds_of(design, units, ONE_THREAD)
     real = [sum(cost(design, unit.team, number) for number in range(6)) for unit in units]
@@ -66,7 +65,7 @@ def test_a_long_wait_names_the_quicker_choices_before_any_fit(monkeypatch, capsy
     def stop(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(stages, "seconds_of", lambda _, units, __: dict.fromkeys(units, 600.0))
+    monkeypatch.setattr(plan, "seconds_of", lambda _, units, __: dict.fromkeys(units, 600.0))
     monkeypatch.setattr(LocalRunner, "run", stop)
     with pytest.raises(KeyboardInterrupt):
         run_study(*table(25_000), methods={"svm": {"gamma": 1}}, progress=True)
@@ -87,7 +86,8 @@ def test_the_time_left_weighs_each_fit_by_its_cost():
 
 
 def test_a_long_fit_says_how_far_it_has_come(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0.01)
+    monkeypatch.setattr(progress, "_SECONDS_TO_FIRST_LINE", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
     monkeypatch.setattr(progress, "_SECONDS_OF_A_LONG_FIT", 0)
     said, deadline = "", time.monotonic() + 300
     with progress.progress_of(job(100)[1], None, shown=True):

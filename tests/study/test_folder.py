@@ -16,8 +16,8 @@ import pytest
 
 from dualform import SVC, load_study, run_study, write_report
 from dualform.learners import perceptron
+from dualform.selection.runner import LocalRunner
 from dualform.study.folder import Folder, locked
-from dualform.study.units import LocalRunner
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 
@@ -171,7 +171,7 @@ def test_a_folder_of_format_1_opens_whole():
 @pytest.mark.parametrize(
     ("name", "damage", "message"),
     [
-        ("study.json", lambda body: body.replace(b'"format": 1', b'"format": 3'), "Upgrade"),
+        ("study.json", lambda body: body.replace(b'"format": 1', b'"format": 99'), "Upgrade"),
         ("study.json", lambda body: body[:99], "damaged"),
         ("study.json", lambda body: body.replace(b'"labels"', b'"other"'), "damaged"),
         ("predictions/svm.npz", lambda body: body[:-99], "damaged"),

@@ -1,8 +1,10 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dualform.cli.grids import grids_from_flags
-from dualform.selection.candidates import candidates_of, edge_warnings, simplest_first
-from dualform.study.catalogue import method_names
+from dualform.methods.catalogue import method_names
+from dualform.selection.candidates import candidates_of, climb, edge_warnings, simplest_first
 
 
 @pytest.mark.parametrize(
@@ -17,7 +19,7 @@ from dualform.study.catalogue import method_names
 )
 def test_ways_to_type_one_grid(flags):
     expected = {"svm": {"C": [1, 10], "gamma": [0.125, 0.25]}, "knn": {}}
-    assert grids_from_flags(["svm", "knn"], flags) == expected
+    assert grids_from_flags(["svm", "knn"], flags, "classify") == expected
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ def test_ways_to_type_one_grid(flags):
 )
 def test_a_wrong_grid_says_why(flag, message):
     with pytest.raises(ValueError, match=message):
-        grids_from_flags(["svm"], [flag])
+        grids_from_flags(["svm"], [flag], "classify")
 
 
 def test_method_names_as_people_type_them():
@@ -56,3 +58,21 @@ def test_only_a_choice_at_an_edge_is_warned_of():
     assert edge_warnings("svm", candidates, [1, 1]) == []
     (sentence,) = edge_warnings("svm", candidates, [1, 2])
     assert "gamma = 4 in 1 of 2 runs, at the upper edge" in sentence
+
+
+def test_a_choice_with_no_value_beyond_it_is_not_warned_of():
+    assert edge_warnings("knn", candidates_of({"n_neighbors": [1, 3, 5]}), [0]) == []
+
+
+@given(st.integers(0, 8), st.integers(0, 6), st.booleans(), st.integers(0, 125))
+def test_a_climb_finds_the_peak_of_a_single_hill_and_tries_nothing_twice(a, b, flag, start):
+    candidates = candidates_of({"a": range(9), "b": range(7), "flag": [False, True]})
+    tried = []
+
+    def distance(position):
+        own = candidates[position]
+        return (own["a"] - a) ** 2 + (own["b"] - b) ** 2 + (own["flag"] != flag)
+
+    for batch in climb(candidates, [start], lambda: min(tried, key=distance)):
+        tried += batch
+    assert min(map(distance, tried)) == 0 and len(set(tried)) == len(tried) < 70

@@ -1,18 +1,19 @@
 """The method svm-local, in a study, in `train` and in `compare`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from reference.plans import plan_for
 from sklearn.metrics import log_loss, recall_score
 from typer.testing import CliRunner
 
-from dualform import SVC, LocalClassifier, compare, load_model, run_study, write_report
+from dualform import SVC, LocalClassifier, compare, load_model, run_study, train, write_report
 from dualform.cli.main import app
-from dualform.data.loading import from_memory
 from dualform.errors import DualformWarning
-from dualform.selection.local_svm import TunedLocalSVC
-from dualform.study import brief, catalogue
-from dualform.study.design import Settings, draw_design
+from dualform.methods import catalogue, presets
+from dualform.methods.local_svm import TunedLocalSVC
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 SMALL = {"svm-local": {"cell_size": 200}}
@@ -27,7 +28,7 @@ def test_it_is_a_local_classifier_with_a_setting_that_beats_the_default():
     (X, y), (queries, truth) = chessboard(1500), chessboard(1000, seed=1)
     shared = {"cell_size": 300, "random_state": 0}
     tuned = TunedLocalSVC(**shared).fit(X, y)
-    plain = LocalClassifier(SVC(**tuned.params_), **shared).fit(X, y)
+    plain = LocalClassifier(SVC(**tuned.best_params_), **shared).fit(X, y)
     assert np.array_equal(tuned.decision_function(queries), plain.decision_function(queries))
     default = LocalClassifier(SVC(), **shared).fit(X, y)
     assert tuned.score(queries, truth) > default.score(queries, truth) + 0.02
@@ -41,7 +42,7 @@ def test_the_metric_decides_on_class_weights():
         TunedLocalSVC(cell_size=400, gamma=0.1, metric=metric, random_state=0).fit(X, y)
         for metric in ("error", "balanced-error")
     )
-    assert (by_error.params_["class_weight"], balanced.params_["class_weight"]) == (
+    assert (by_error.best_params_["class_weight"], balanced.best_params_["class_weight"]) == (
         None,
         "balanced",
     )
@@ -70,7 +71,7 @@ def test_train_calibrates_on_whole_groups(method, tmp_path, monkeypatch):
     frame = pd.DataFrame(rows, columns=list("abc")).assign(patient=groups, label=groups % 2)
     frame.to_csv("visits.csv", index=False)
     command = f"train visits.csv --group patient --method {method} --out m.model"
-    assert "without regard to groups" in CliRunner().invoke(app, command).stderr
+    assert "Warning" not in CliRunner().invoke(app, command, catch_exceptions=False).stderr
     chances = load_model("m.model").predict_proba(random.normal(size=(200, 3)))
     assert log_loss(np.arange(200) % 2, chances) < 0.75
 
@@ -85,6 +86,16 @@ def test_calibrating_three_classes_gives_sound_probabilities(method, tmp_path, m
     CliRunner().invoke(app, f"train rows.csv --method {method} --calibrate --out m.model")
     chances = load_model("m.model").predict_proba(frame[200:])
     assert log_loss(labels[200:], chances) < 0.72
+
+
+def test_a_very_common_row_counts_with_all_of_its_copies():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(10_000, 3)) * (random.random((10_000, 1)) < 0.2)
+    y = np.where(
+        X.any(axis=1), X[:, 0] + random.normal(size=10_000) > 0, random.random(10_000) < 0.01
+    )
+    model = train(X, y, method="svm-local", grid={"cell_size": 1000})
+    assert model.predict_proba(np.zeros((1, 3)))[0, 1] == pytest.approx(0.01, abs=0.006)
 
 
 def test_the_report_explains_it(tmp_path):
@@ -117,22 +128,24 @@ def test_a_bad_setting_is_refused_before_any_work(grid, tmp_path):
         (10_000, 50, ["svm-tuned", "learned", "knn"]),
         (25_000, 1, ["svm-tuned", "learned", "knn"]),
         (25_000, 4, ["svm-local", "learned", "knn"]),
-        (200_000, 1, ["svm-local", "knn"]),
-        (600_000, 1, ["svm-local"]),
+        (200_000, 1, ["svm-local", "learned", "knn"]),
+        (600_000, 1, ["svm-local", "learned"]),
     ],
 )
 def test_compare_keeps_the_methods_that_can_finish(rows, runs, kernel_methods):
-    design = draw_design(from_memory(*chessboard(rows)), None, Settings(runs=runs))
-    names, said = brief.suitable_methods(design)
+    design = plan_for(*chessboard(rows), "logistic", runs=runs).design
+    usual = presets.default_methods("compare", "classify")
+    names, said = presets.methods_that_finish(usual, design)
     assert names == [*kernel_methods, "logistic", "boosting"]
-    assert {name for name in brief.METHODS if name in " ".join(said)} == {*brief.METHODS} - {*names}
+    assert {name for name in usual if name in " ".join(said)} == {*usual} - {*names}
 
 
 def test_compare_says_that_it_takes_the_place_of_the_exact_svm(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(brief, "METHODS", ("svm-tuned", "logistic"))
-    monkeypatch.setattr(brief, "_MOST_ROWS", {"svm-tuned": 50})
-    monkeypatch.setattr(catalogue, "CELL_SIZE", 10)
-    with pytest.warns(DualformWarning, match=(sentence := "svm-local takes the place")):
+    for name in ("svm-tuned", "learned", "knn", "boosting"):
+        key = name, "classify"
+        monkeypatch.setitem(catalogue.RECIPES, key, replace(catalogue.RECIPES[key], most_rows=50))
+    monkeypatch.setattr(presets, "_FEWEST_ROWS_TO_CHANGE", 10)
+    with pytest.warns(DualformWarning, match=(sentence := "svm-local takes its place")):
         result = compare(*chessboard(150), runs=1, progress=True, out=tmp_path)
     assert list(result.summary["methods"]) == ["svm-local", "logistic"]
     write_report(result)

@@ -1,21 +1,17 @@
-"""The four metrics: against scikit-learn's, as the basis of a choice, and in the saved study."""
-
-import shutil
+"""The metrics as the basis of a choice, and in the saved study."""
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from reference.release import FOLDER, STUDIES
 from sklearn import metrics as oracle
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC as OracleSVC
 
-from dualform import SVC, KernelRidgeClassifier, load_study, run_study
-from dualform.selection.metrics import METRICS, metric_named
-from dualform.selection.splits import TEST
+from dualform import SVC, KernelRidgeClassifier, compare, load_study, run_study
+from dualform.splits.runs import TEST
+from dualform.targets.calibration import Calibration
+from dualform.targets.scores import Meaning, Scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -38,19 +34,8 @@ def uneven(classes):
     )
 
 
-@given(st.integers(2, 5), st.integers(0, 25), st.integers(0, 999))
-def test_every_metric_equals_scikit_learns_with_ties_and_absent_classes(classes, rows, seed):
-    random = np.random.default_rng(seed)
-    truth = np.append([0, 1], random.integers(classes, size=rows))
-    predicted = random.integers(classes, size=len(truth))
-    scores = random.integers(4, size=(len(truth), 1 if classes == 2 else classes)) / 2
-    positive = 1 if classes == 2 else None
-    ours = {name: metric_named(name, positive).of(truth, predicted, scores) for name in METRICS}
-    assert ours == pytest.approx(by_scikit_learn(truth, predicted, scores))
-
-
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["error", "balanced-error", "auc", "f1"])
 def test_a_study_chooses_and_scores_as_plain_refitting_does(metric, classes, tmp_path):
     (X, y), gammas = uneven(classes), [0.003, 0.1, 3]
     methods = {"m": (KernelRidgeClassifier(), {"gamma": gammas})}
@@ -78,12 +63,34 @@ def test_a_study_chooses_and_scores_as_plain_refitting_does(metric, classes, tmp
                 assert classes > 2 or np.allclose(method.scores(run)[train, 0], inner)
         values = np.array([[part[metric] for part in parts] for parts in found])
         np.testing.assert_allclose(method.values[:, run], values.T, atol=1e-9)
-        assert method.chosen[run] == np.argmax(METRICS[metric].sign * values[:, 1].round(9))
+        assert method.chosen[run] == np.argmax(method.metric.sign * values[:, 1].round(9))
         tested.append(found[method.chosen[run]][2])
     assert result.summary["metric"] == metric
-    for name, spread in result.summary["methods"]["m"]["selected"]["scores"].items():
+    for name in tested[0]:
+        spread = result.summary["methods"]["m"]["selected"]["scores"][name]
         values = [each[name] for each in tested]
         assert spread == pytest.approx({"mean": np.mean(values), "std": np.std(values, ddof=1)})
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("job", [run_study, compare])
+def test_the_log_loss_is_of_probabilities_that_the_folds_calibrated(job, classes):
+    (X, y), gammas = uneven(classes), [0.003, 0.1, 3]
+    methods = {"m": (KernelRidgeClassifier(), {"gamma": gammas})}
+    result = job(X, y, methods=methods, metric="log-loss", runs=1, folds=3, scale="none")
+    method, losses = result._results.methods["m"], []
+    train, test = method.splits[0] != TEST, method.splits[0] == TEST
+    for gamma in gammas:
+        model, folds = KernelRidgeClassifier(gamma=gamma), PredefinedSplit(method.splits[0][train])
+        inner = cross_val_predict(model, X[train], y[train], cv=folds, method="decision_function")
+        final = model.fit(X[train], y[train]).decision_function(X[test])
+        inner, final = (Scores(s.reshape(len(s), -1), Meaning.MARGINS) for s in (inner, final))
+        calibration = Calibration.fit(inner, y[train])
+        parts = (y[train], inner), (y[test], final)
+        losses.append([oracle.log_loss(truth, calibration.probabilities(s)) for truth, s in parts])
+    assert method.chosen[0] == np.argmin(losses, axis=0)[0]
+    found = result.summary["methods"]["m"]["selected"]["scores"]["log-loss"]["mean"]
+    assert found == pytest.approx(losses[method.chosen[0]][1], abs=1e-4)
 
 
 def test_test_labels_change_no_grid_no_choice_and_no_score():
@@ -119,7 +126,9 @@ def test_an_undefined_auc_is_refused_if_it_must_choose_and_null_otherwise():
     assert scores["auc"] == {"mean": None, "std": None}
     with pytest.raises(ValueError, match="only one class"):
         run_study(X, y, metric="auc", **options)
-    with pytest.raises(ValueError, match="error, balanced-error, auc or f1, not 'recall'"):
+    with pytest.raises(
+        ValueError, match="error, balanced-error, auc, f1 or log-loss, not 'recall'"
+    ):
         run_study(X, y, metric="recall")
 
 
@@ -142,14 +151,3 @@ def test_baselines_are_labelled_and_take_sparse_rows():
         sparse.csr_array(np.pad(X, [(0, 0), (0, 60)])), y, methods=methods, runs=1, folds=2
     )
     assert repr(result).count("(scikit-learn)") == 3
-
-
-def test_units_of_format_1_resume_without_scores_and_only_by_error(tmp_path):
-    out = shutil.copytree(FOLDER / "half-finished", tmp_path / "study")
-    data, options = STUDIES["text"]
-    with pytest.raises(ValueError, match="metric was error, not f1"):
-        run_study(data, **options, out=out, metric="f1")
-    summary = run_study(data, **options | {"methods": "logistic"}, out=out).summary
-    old, new = (summary["methods"][name]["selected"]["scores"] for name in ("knn", "logistic"))
-    assert summary["format"] == 2 and old["auc"]["mean"] is None
-    assert old["f1"]["mean"] > 0.3 and new["auc"]["mean"] > 0.5

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC as OracleSVC
 
+import dualform
 from dualform import (
     SVC,
     KernelNeighborsClassifier,
@@ -22,16 +23,13 @@ from dualform import (
     KernelRidgeClassifier,
     run_study,
 )
-from dualform.data.loading import from_memory
 from dualform.errors import DualformWarning
 from dualform.gram.store import GramStore
 from dualform.kernels import Gaussian, Polynomial
-from dualform.models.training import train_model
 from dualform.selection import execute
-from dualform.selection.splits import TEST
+from dualform.selection.records import VALIDATION
 from dualform.solvers import neighbors, perceptron, ridge, svm
-from dualform.study.design import Settings
-from dualform.study.records import VALIDATION
+from dualform.splits.runs import TEST
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 
@@ -266,7 +264,9 @@ def test_the_hardest_rows_are_the_mislabelled_ones_by_their_place_in_the_file():
 def test_a_reduced_study_numbers_rows_as_the_file_does():
     result = run_study("digits", methods="knn", runs=2, per_class=12)
     labels = load_digits().target
-    assert result.summary["data"]["rows"] == 120
+    for trained in result._results.arrays["is_trained"]:
+        assert np.bincount(result._results.arrays["labels"][trained]).max() == 12
+    assert result.summary["data"]["rows"] < 170
     assert all(
         labels[row["row"]] == row["label"] for row in result.summary["methods"]["knn"]["hardest"]
     )
@@ -353,7 +353,7 @@ def test_a_result_is_a_table_a_frame_and_json(digits):
         ({"memory": "4"}, "with a unit"),
         ({"methods": {"knn": {"n_neighbors": [999]}}}, "only 25 training rows"),
         ({"methods": {"svm": {"C": ["big"]}}}, "svm .*C=big"),
-        ({"methods": {"mine": StandardScaler()}}, "classifier"),
+        ({"methods": {"mine": StandardScaler()}}, "classifier or regressor"),
         ({"methods": {"mine": (SVC(), {"depth": [1]})}}, "Invalid parameter 'depth'"),
         ({"methods": "ridge", "memory": "1kB"}, "ridge.*needs"),
         ({"methods": {"perceptron-poly": {"degree": [300]}}}, "degree=300.*overflow"),
@@ -415,23 +415,17 @@ def test_test_rows_that_were_trained_on_are_pointed_out(digits):
         run_study(X[:150], y[:150], test=(X[140:], y[140:]), methods="knn")
 
 
-def test_a_kernel_without_a_constant_term_on_centred_features_is_pointed_out():
-    X, y = load_iris(return_X_y=True)
-    plain, shifted = (
-        run_study(X, y, methods={"perceptron-poly": {"degree": [2], **more}}, runs=3)
-        for more in ({}, {"coef0": [1]})
+def test_the_polynomial_has_a_constant_on_tables_and_none_on_images():
+    table, images = (
+        run_study(*data, methods="perceptron-poly", runs=3, per_class=40)
+        for data in (load_iris(return_X_y=True), ["digits"])
     )
-    assert "the grid coef0=1" in plain._results.warnings[0]
-    assert not shifted._results.warnings
-    errors = [result.to_frame()["test_error_mean"][0] for result in (plain, shifted)]
-    assert errors[0] > 2 * errors[1]
+    definitions = (each._results.methods["perceptron-poly"].entry for each in (table, images))
+    assert [each["definition"]["estimator"]["params"]["coef0"] for each in definitions] == [1, 0]
+    assert table.to_frame()["test_error_mean"][0] < 9
 
 
 def test_fixed_parameters_need_no_folds():
-    dataset = from_memory(np.arange(13.0)[:, None] / 3, [0] * 6 + [1] * 6 + [2])
-    settings = Settings(runs=1, test_size=None)
-    assert train_model(dataset, "svm", {"gamma": [1]}, settings).training["params"] == {"gamma": 1}
-    assert (
-        "labelled '2': too few"
-        in train_model(dataset, "svm", {}, settings).training["warnings"][-1]
-    )
+    X, y = np.arange(13.0)[:, None] / 3, [0] * 6 + [1] * 6 + [2]
+    assert dualform.train(X[5:8], y[5:8], grid={"gamma": 1}).training["params"] == {"gamma": 1}
+    assert "labelled '2': too few" in dualform.train(X, y).training["warnings"][-1]

@@ -90,6 +90,7 @@ class TunedLocalSVC(ClassifierMixin, BaseEstimator):
         y: Any,
         splitter: Splitter | None = None,
         cell_fitter: CellFitter | None = None,
+        holds_out: bool = True,
     ) -> Self:
         shared = ("cell_size", "random_state", "n_jobs", "cache_size")
         model = LocalClassifier(SVC(), **{name: getattr(self, name) for name in shared})
@@ -100,6 +101,8 @@ class TunedLocalSVC(ClassifierMixin, BaseEstimator):
         self.best_params_ = self._search(training, cells)
         model.estimator = SVC(**self.best_params_)
         self.best_estimator_, self.classes_ = model._fit_cells(training), training.targets.classes
+        if not holds_out:
+            return self
         tell("holding out rows for the probabilities")
         trials = _Trials(cells, _TRIALS_TO_CALIBRATE, cells.sizes / cells.sizes.sum())
         kept = draw_sample(trials.fair_sample, _SCORES_TO_CALIBRATE // len(self.classes_), 0)

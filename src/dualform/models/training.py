@@ -4,7 +4,7 @@ import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from sklearn.pipeline import Pipeline
 
@@ -19,14 +19,17 @@ from dualform.models.figures import figures_of
 from dualform.models.storage import checked_destination
 from dualform.models.table_model import TableModel, set_resources
 from dualform.selection.candidates import Params, edge_warnings
-from dualform.selection.design import RunFold
+from dualform.selection.design import Design
 from dualform.selection.fits import Form, fit_estimator
 from dualform.selection.judging import Run
+from dualform.selection.records import Arrays
 from dualform.selection.settings import Settings
 from dualform.selection.tuning import Memory, QuickTuning, run_rounds
+from dualform.splits.sampling import learner_seed
 from dualform.targets.scores import Meaning, Scores
 from dualform.text import option
 
+HeldOut: TypeAlias = tuple[Any, Scores]  # Some training rows, and their held-out scores.
 CALIBRATED_UP_TO = 10_000  # Rows, when the folds would be run for the probabilities alone.
 
 
@@ -125,34 +128,25 @@ def order_of(asked: dict[str, Any]) -> Order:
 
 def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan, TableModel]:
     if order.methods is None:
-        order = replace(
-            order,
-            methods=dict.fromkeys(default_methods("train", dataset.schema.task), asked["grid"]),
-        )
+        names = default_methods("train", dataset.schema.task)
+        order = replace(order, methods=dict.fromkeys(names, asked["grid"]))
     plan = _plan(order, dataset, asked)
-    [method], design, calibrate = plan.methods, plan.design, asked["calibrate"]
-    if calibrate is None and design.splits.final:
-        calibrate = len(design) <= CALIBRATED_UP_TO or not design.n_classes or None
-    has_choice = len(method.candidates) > 1
-    needs_folds = has_choice or (calibrate and not method.validates_itself)
-    tuning, folded = QuickTuning(design, method, store := Memory()), None
-    with plan.runner() as runner:
-        units = tuning.likely_units()
-        with plan.progress(units if needs_folds else units[-1:], runner, "method") as advance:
-            if needs_folds:
-                run_rounds([tuning], runner, store, advance)
-                folded = tuning.of_run(0)
-            cell_fitter = getattr(runner, "fit_cells", None)
-            runner.release()
-            chosen = int(folded["chosen"]) if folded else 0
-            estimator, params, own = _fit_all(plan, method.candidates[chosen], cell_fitter)
-    rows, calibration = Run.of(design, 0), None
-    if calibrate is not False and own is not None and len(own[0]):
-        calibration = design.target.calibrate(own[1], design.answers[own[0]])
-    elif calibrate is not False and folded:
-        calibration = rows.calibration(
-            Scores(folded["scores"], Meaning(str(folded["meaning"]))), folded["scored"]
-        )
+    [method], design, calibrates = plan.methods, plan.design, asked["calibrate"] is not False
+    is_wanted = asked["calibrate"] or len(design) <= CALIBRATED_UP_TO or not design.n_classes
+    folds_calibrate = (
+        calibrates and is_wanted and design.splits.final and not method.validates_itself
+    )
+    needs_folds = len(method.candidates) > 1 or folds_calibrate
+    tuning, folded, chosen = QuickTuning(design, method, store := Memory()), None, 0
+    units = tuning.likely_units() if needs_folds else [tuning.final_unit(0, 0)]
+    with plan.runner() as runner, plan.progress(units, runner, "method") as advance:
+        if needs_folds:
+            run_rounds([tuning], runner, store, advance)
+            chosen = int((folded := tuning.of_run(0))["chosen"])
+        runner.release()
+        offered = {"cell_fitter": getattr(runner, "fit_cells", None), "holds_out": calibrates}
+        estimator, params, own = _fit_all(plan, method.candidates[chosen], offered)
+    calibration = _calibration(design, folded, own) if calibrates else None
     doubts = edge_warnings(method.name, method.candidates, [chosen], method.limits)
     training = {
         "data": dataset.name,
@@ -172,6 +166,15 @@ def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan
     if asked["out"] is not None:
         model.save(asked["out"], force=asked["force"])
     return plan, model
+
+
+def _calibration(design: Design, folded: Arrays | None, own: HeldOut | None) -> Any:
+    if own is not None:
+        return design.target.calibrate(own[1], design.answers[own[0]])
+    if folded is None:
+        return None
+    scores = Scores(folded["scores"], Meaning(str(folded["meaning"])))
+    return Run.of(design, 0).calibration(scores, folded["scored"])
 
 
 def _plan(order: Order, dataset: Dataset, asked: dict[str, Any]) -> Plan:
@@ -195,9 +198,9 @@ def _plan(order: Order, dataset: Dataset, asked: dict[str, Any]) -> Plan:
 
 
 def _fit_all(
-    plan: Plan, params: Params, cell_fitter: Any
-) -> tuple[Any, Params, tuple[Any, Scores] | None]:
-    """The model, its parameters, and the rows that it held out itself with their scores."""
+    plan: Plan, params: Params, offered: dict[str, Any]
+) -> tuple[Any, Params, HeldOut | None]:
+    """The model, its parameters, and the rows that it held out itself."""
     [method], design = plan.methods, plan.design
     if method.form in (Form.FRAME, Form.KERNEL_MATRIX):
         raise InputError(f"{method.name} takes no encoded table. Fit it with its own `fit`.")
@@ -206,20 +209,15 @@ def _fit_all(
         encoder = design.new_encoder(scales=method.form != Form.PIXELS).set_params(impute=True)
         table = encoder.fit_transform(table, design.answers, splitter=design.splitter)
         steps = [("preparation", encoder)]
-    labels, seed = (
-        design.target.decode(design.answers),
-        RunFold(design, 0, design.settings.folds).seed,
+    labels = design.target.decode(design.answers)
+    seed = learner_seed(design.settings.seed, 0, design.settings.folds)
+    fit_estimator(
+        estimator, table, labels, seed, plan.resources, splitter=design.splitter, **offered
     )
-    offered = {"splitter": design.splitter, "cell_fitter": cell_fitter}
-    fit_estimator(estimator, table, labels, seed, plan.resources, **offered)
-    held_out = None
-    if method.validates_itself:
-        rows, values = estimator._held_out
-        meaning = meaning_of(steps_of(estimator)[-1], design.n_classes)
-        held_out = (
-            rows,
-            Scores.by_class(values, meaning) if design.n_classes else Scores(values, meaning),
-        )
+    rows, values = getattr(estimator, "_held_out", None) or ((), None)
+    meaning = meaning_of(steps_of(estimator)[-1], design.n_classes)
+    scores = Scores.by_class if design.n_classes else Scores
+    held_out = (rows, scores(values, meaning)) if len(rows) else None
     params = getattr(estimator, "best_params_", {}) | params
     estimator = getattr(estimator, "best_estimator_", estimator)
     set_resources(estimator, n_jobs=None, cache_size=None)  # The model may move to another machine.

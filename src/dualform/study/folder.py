@@ -138,7 +138,7 @@ class Folder:
                 differs = (
                     "with other splits (other groups, or another release of Dualform or NumPy)"
                 )
-            elif any(old["data"][key] != new["data"][key] for key in ("scaling", "encoding")):
+            elif old["format"] < FORMAT and not upgrades.is_encoded_alike(old["data"], new["data"]):
                 differs = "whose columns an earlier release turned into numbers in another way"
             else:
                 differs = (

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dualform.columns.encoding import Sort
 from dualform.data.spelling import label_text
 from dualform.kernels.tables import Table
 from dualform.methods.catalogue import recipe_of
@@ -18,6 +19,7 @@ from dualform.selection.method import Method
 from dualform.study.definition import definition_of, plain
 from dualform.study.folder import FORMAT
 
+_PLAIN_SORTS = {Sort.NUMBER, Sort.LEVEL}
 _PACKAGES = ("dualform", "numpy", "scipy", "numba", "scikit-learn")
 
 
@@ -61,8 +63,7 @@ def manifest_of(plan: Plan, is_quick: bool, where: str) -> dict[str, Any]:
         "image_shape": plain(context.image_shape),
         "is_kernel_matrix": context.is_kernel_matrix,
         "scaling": design.new_encoder().scale,
-        # Releases differ in how they encode all but plain numbers without gaps.
-        "encoding": FORMAT if features.kinds or design.has_gaps else None,
+        "is_plainly_encoded": not design.has_gaps and {*design.encoder.sorts_} <= _PLAIN_SORTS,
         "preparation": plan.preparation,
         "median_squared_distance": None
         if context.is_kernel_matrix

@@ -25,18 +25,21 @@ def manifest(saved: dict[str, Any]) -> dict[str, Any]:
     saved["settings"].setdefault("metric", "error")
     with suppress(KeyError):  # Whoever needs a missing part says that the study is damaged.
         data = saved["data"]
-        is_encoded = any(line.startswith(("A missing", "One-hot")) for line in data["preparation"])
-        added: dict[str, Any] = {
-            "task": Classes.task,
-            "scale": None,
-            "warnings": [],
-            "encoding": 1 if is_encoded else None,
-        }
-        saved["data"] = added | data
+        saved["data"] = {"task": Classes.task, "scale": None, "warnings": []} | data
         kind = "grouped" if data["groups"] else "random"
         saved.setdefault("split", {"kind": kind, "column": None, "reasons": []})
         saved["methods"] = {name: _entry(name, entry) for name, entry in saved["methods"].items()}
     return saved
+
+
+def is_encoded_alike(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Those formats knew scaled numbers and a column for each category, and marked no gaps."""
+    before, now = (data["median_squared_distance"] or 0 for data in (old, new))
+    return bool(
+        new["is_plainly_encoded"]
+        and old["scaling"] == new["scaling"]
+        and np.isclose(before, now, 1e-9, 0)
+    )
 
 
 def rows(arrays: Arrays) -> Arrays:
