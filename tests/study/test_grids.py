@@ -74,5 +74,5 @@ def test_a_climb_finds_the_peak_of_a_single_hill_and_tries_nothing_twice(a, b, f
         return (own["a"] - a) ** 2 + (own["b"] - b) ** 2 + (own["flag"] != flag)
 
     for batch in climb(candidates, [start], lambda: min(tried, key=distance)):
-        tried += batch
+        tried.extend(batch)
     assert min(map(distance, tried)) == 0 and len(set(tried)) == len(tried) < 70

@@ -210,6 +210,7 @@ def _fit_all(
         table = encoder.fit_transform(table, design.answers, splitter=design.splitter)
         steps = [("preparation", encoder)]
     labels = design.target.decode(design.answers)
+    labels = design.answers if labels.dtype.kind == "f" else labels  # A class may be called 1.5.
     seed = learner_seed(design.settings.seed, 0, design.settings.folds)
     fit_estimator(
         estimator, table, labels, seed, plan.resources, splitter=design.splitter, **offered
