@@ -99,15 +99,22 @@ def level_statistics(
     table, crossed = np.tile(unknown, (size, 1)), np.tile(unknown, (*places.shape, 1))
     seed = check_random_state(random_state).randint(2**31 - 1)
     folds = _folds_of_all_rows(rows, splitter, np.random.default_rng(seed))
-    for column, own in enumerate(np.ascontiguousarray(places.T)):
+    # With a column of ones, the sums hold the counts too.
+    terms = np.vstack([targets.T - unknown[:-1, None], np.ones(rows)])
+    for column, own in enumerate(places.T):
         first = own.min()
         own = own - first
         count = own.max() + 1
-        prior_rows = _prior_rows(own, count, targets)
-        table[first : first + count] += _shifts(own, count, targets, prior_rows, rows)
+        every = _sums(own, terms, count)
+        prior_rows = _prior_rows(every, float(np.vdot(terms[:-1], terms[:-1])))
+        table[first : first + count] += _shifts(every, prior_rows, rows)
         for training, held_out in folds:
-            shifts = _shifts(own[training], count, targets[training], prior_rows, rows)
-            crossed[held_out, column] = (unknown + shifts)[own[held_out]]
+            if len(training) + len(held_out) == rows:
+                sums = every - _sums(own[held_out], terms[:, held_out], count)
+            else:
+                sums = _sums(own[training], terms[:, training], count)
+            statistics = unknown + _shifts(sums, prior_rows, rows)
+            crossed[held_out, column] = statistics.take(own[held_out], axis=0)
     return table, crossed
 
 
@@ -116,27 +123,25 @@ def _own_places(codes: Floats, sizes: Any) -> Indices:
     return np.fmin(np.minimum(codes, sizes), sizes + 1).astype(np.intp)
 
 
-def _sums(own: Indices, count: int, targets: Floats) -> tuple[Indices, Floats]:
-    """Each level's rows [level, 1], and their sums [level, mean] about the mean of all rows."""
-    sizes = np.bincount(own, minlength=count)[:, None]
-    sums = np.empty((count, targets.shape[1]))
-    for mean, target in enumerate(targets.T):
-        sums[:, mean] = np.bincount(own, target - target.mean(), count)
-    return sizes, sums
+def _sums(own: Indices, terms: Floats, count: int) -> Floats:
+    """[level, term]"""
+    return np.column_stack([np.bincount(own, term, count) for term in terms])
 
 
-def _shifts(own: Indices, count: int, targets: Floats, prior_rows: float, rows: int) -> Floats:
+def _shifts(sums: Floats, prior_rows: float, rows: int) -> Floats:
     """How each level's statistics differ from an unknown level's. Counts are out of `rows`."""
-    sizes, sums = _sums(own, count, targets)
-    return np.hstack([sums / (sizes + prior_rows), np.log1p(sizes * (rows / len(own)))])
+    totals, sizes = sums[:, :-1], sums[:, -1:]
+    # About the mean of these rows alone, which knows nothing of the held-out ones.
+    excess = totals - sizes * (totals.sum(axis=0) / sizes.sum())
+    return np.hstack([excess / (sizes + prior_rows), np.log1p(sizes * (rows / sizes.sum()))])
 
 
-def _prior_rows(own: Indices, count: int, targets: Floats) -> float:
+def _prior_rows(sums: Floats, squares: float) -> float:
     """The variance within levels over that between them, by one-way analysis of variance."""
-    sizes, sums = _sums(own, count, targets)
-    rows, levels = len(own), np.count_nonzero(sizes)
-    between = (sums**2 / np.maximum(sizes, 1)).sum()
-    within = (targets.var(axis=0).sum() * rows - between) / max(rows - levels, 1)
+    totals, sizes = sums[:, :-1], sums[:, -1:]
+    rows, levels = sizes.sum(), np.count_nonzero(sizes)
+    between = (totals**2 / np.maximum(sizes, 1)).sum()
+    within = (squares - between) / max(rows - levels, 1)
     excess = (between - (levels - 1) * within) / max(rows - (sizes**2).sum() / rows, 1)
     return float(np.clip(within / excess, 1, 20)) if excess > 0 else 20.0
 

@@ -1,10 +1,13 @@
 """The parts of a date that come round again."""
 
+from functools import cache
+
 import numpy as np
 
 from dualform.kernels.tables import Floats, Indices
 
 PARTS = ("weekday", "day of year", "hour")
+_CYCLE = 146_097  # After so many days, or 400 years, dates and weekdays repeat.
 
 
 def date_parts(seconds: Floats) -> Floats:
@@ -14,11 +17,7 @@ def date_parts(seconds: Floats) -> Floats:
     array([[ 1. , 33. ,  1.5]])
     """
     days = np.floor(seconds / 86400)
-    whole_days = days.astype(np.int64)
-    new_year = whole_days.view("M8[D]").astype("M8[Y]").astype("M8[D]").view(np.int64)
-    parts = np.empty((*seconds.shape, len(PARTS)))
-    parts[..., 0] = (whole_days + 3) % 7  # 1970 began on a Thursday.
-    parts[..., 1] = whole_days - new_year
+    parts = _calendar().take((days.astype(np.intp) % _CYCLE), axis=0)
     parts[..., 2] = (seconds - days * 86400) / 3600
     return parts.reshape(len(seconds), seconds.shape[1] * len(PARTS))
 
@@ -28,3 +27,11 @@ def varying_parts(seconds: Floats) -> Indices:
     any_date = np.nan_to_num(np.fmax.reduce(seconds, axis=0))
     parts = date_parts(np.where(np.isnan(seconds), any_date, seconds))
     return np.flatnonzero((parts != parts[0]).any(axis=0))
+
+
+@cache
+def _calendar() -> Floats:
+    """[day since 1970, part], at midnight. Looking a day up is much quicker than working it out."""
+    days = np.arange(_CYCLE)
+    new_year = days.astype("M8[D]").astype("M8[Y]").astype("M8[D]").astype(np.int64)
+    return np.column_stack([(days + 3) % 7, days - new_year, 0.0 * days])  # From a Thursday.

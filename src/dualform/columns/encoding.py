@@ -20,7 +20,7 @@ from dualform.splits.splitters import Splitter
 from dualform.text import option, quoted
 
 _DENSE_FLAGS = 1000  # With more 0/1 outputs than this, the table is sparse.
-_ENOUGH_ROWS = 2**17  # Medians and scales of so many are right to about 0.3% of a column's spread.
+_ENOUGH_ROWS = 2**16  # Medians and scales of so many are right to about 0.5% of a column's spread.
 _BLOCK = 2**15  # Cells.
 
 
