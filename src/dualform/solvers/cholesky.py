@@ -72,15 +72,6 @@ class Cholesky:
             self._square_row(block, self._blocks[: count + 1])
         return self._matrix
 
-    def into_inverse_diagonal(self) -> Floats:
-        """diag(A⁻¹), the squared columns of L⁻¹, for half the work. This too uses it up."""
-        diagonal = np.zeros(len(self._matrix))
-        for count, block in enumerate(self._blocks):
-            self._invert_row(block, self._blocks[:count])
-            rows = self._matrix[block, : block.stop]
-            diagonal[: block.stop] += np.einsum("ij,ij->j", rows, rows)
-        return diagonal
-
     def _invert_row(self, block: slice, columns: list[slice]) -> None:
         A = self._matrix
 

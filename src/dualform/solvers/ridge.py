@@ -56,18 +56,6 @@ class Inverse:
         return product.T[rows]
 
 
-def leave_one_out(
-    matrix: Floats, alpha: float | Floats, targets: Floats, workers: Workers
-) -> tuple[Floats, Floats]:
-    """a = GY with G = (matrix + alpha·I)⁻¹, and each row's scores in the fit without that row.
-
-    Those are Yᵢ − aᵢ/Gᵢᵢ, the hold-out identity for one row. `matrix` is used up.
-    """
-    factors = factorise(matrix, alpha, workers)
-    coef = factors.solve(targets)
-    return coef, targets - coef / factors.into_inverse_diagonal()[:, None]
-
-
 def factorise(matrix: Floats, alpha: float | Floats, workers: Workers) -> Cholesky:
     """Of matrix + alpha·I, in the memory of `matrix`. Each row may have its own alpha."""
     matrix[np.diag_indices(len(matrix))] += alpha

@@ -1,1 +1,4 @@
-"""Kernel ridge on two learned embeddings of the table. `docs/learned.md` states the method."""
+"""Kernel ridge in a learned metric, stacked with small trees and a linear model.
+
+`training.py` is the whole fit, and `model.py` its result. `docs/learned.md` states the method.
+"""

@@ -2,40 +2,78 @@
 
 A row that is left out alone is predicted perfectly by its copy, which would reward a kernel that
 only memorises. So copies are merged. What they say of each other is kept apart: a query that
-equals a training row gets the probabilities (counts + s·p)/(Σ counts + s), from that row's counts
-of each class and the model's own p. The concentration s is small where copies tend to agree.
+equals a training row gets (Σ answers + s·p)/(copies + s), from the answers of that row's copies and
+the model's own prediction p. The concentration s is small where copies tend to agree.
 """
 
-import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from functools import lru_cache
+from typing import NamedTuple
 
-from dualform.kernels.tables import Floats, Indices, Table
-from dualform.solvers.learned.columns import first_copies
+import numpy as np
+
+from dualform.kernels.tables import Floats, Indices
+from dualform.solvers.learned.columns import Blocks
 
 _CONCENTRATIONS = 2.0 ** np.arange(8, -5, -1)
+_SAME = 1e-12  # Fingerprints this close differ only by rounding.
 
 
-def distinct_rows(table: Table, seed: int) -> tuple[Indices, Indices]:
-    """One of each, in random order, and for every row the position of its own among them."""
-    kept, places = np.unique(first_copies(table), return_inverse=True)
-    order = np.random.default_rng(seed).permutation(len(kept))
-    return kept[order], np.argsort(order)[places]
+class Recall(NamedTuple):
+    """The training rows' fingerprints, rising, and their Σ answers/s and copies/s."""
+
+    fingerprints: Floats
+    sums: Floats
+    counts: Floats
+
+    def __call__(self, blocks: Blocks, predicted: Floats) -> Floats:
+        own = fingerprints(blocks)
+        places = self.fingerprints[:-1].searchsorted(own - _SAME)
+        is_known = (np.abs(self.fingerprints[places] - own) <= _SAME)[:, None]
+        return recalled(predicted, is_known * self.sums[places], is_known * self.counts[places])
 
 
-def concentration(counts: Floats, logits: Floats) -> float:
-    """The s under which each copy's class is likeliest, given the other copies' classes."""
-    rows, classes = np.nonzero(counts * (counts.sum(axis=1, keepdims=True) > 1))
-    own, total = counts[rows, classes], counts.sum(axis=1)[rows]
-    expected = softmax(logits[rows], axis=1)[np.arange(len(rows)), classes] + 1e-12
+def fingerprints(blocks: Blocks) -> Floats:
+    """Each row's projection on a fixed direction. Rows that differ get different ones.
 
-    def likelihood(s: float) -> float:
-        return float((own / total) @ np.log((own - 1 + s * expected) / (total - 1 + s)))
+    Unlike a hash, it hardly moves when a column changes its units. Sorting by it therefore gives an
+    order that depends on neither the units nor the order in which the rows came.
+    """
+    total = np.zeros(blocks[0].shape[0])
+    for number, block in enumerate(blocks):
+        direction = _direction(block.shape[1], number)
+        is_dense = isinstance(block, np.ndarray)
+        total += np.einsum("ij,j->i", block, direction) if is_dense else block @ direction
+    return total
 
-    return float(max(_CONCENTRATIONS, key=likelihood))
+
+def recalled(predicted: Floats, sums: Floats, counts: Floats) -> Floats:
+    return (predicted + sums) / (1 + counts)
 
 
-def recalled(logits: Floats, evidence: Floats) -> Floats:
-    """The logits once `evidence`, counts/s for each row and class, is taken in."""
-    with np.errstate(divide="ignore"):
-        logs = np.logaddexp(log_softmax(logits, axis=1), np.log(evidence))
-    return np.asarray(logs - logsumexp(logs, axis=1, keepdims=True))
+def totals(places: Indices, values: Floats) -> Floats:
+    """The sums of the rows of `values` that have each place."""
+    return np.column_stack([np.bincount(places, column) for column in values.T])
+
+
+def concentration(
+    answers: Floats,
+    predicted: Floats,
+    sums: Floats,
+    counts: Floats,
+    weights: Floats,
+    are_classes: bool,
+) -> float:
+    """The s that best predicts each copy's answer from the `sums` and `counts` of the others."""
+
+    def loss(s: float) -> float:
+        values = recalled(predicted, sums / s, counts / s)
+        losses = -answers * np.log(values + 1e-12) if are_classes else (answers - values) ** 2
+        return float(weights @ losses.sum(axis=1))
+
+    return float(min(_CONCENTRATIONS, key=loss))
+
+
+@lru_cache(maxsize=8)
+def _direction(width: int, block: int) -> Floats:
+    """Saved models depend on it, and NumPy promises never to change this generator."""
+    return np.random.RandomState(block).uniform(-1, 1, width)

@@ -1,34 +1,61 @@
-"""From the members' held-out scores to one set of probabilities."""
+"""From the members' held-out scores to one prediction."""
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from dualform.kernels.tables import Floats
+from dualform.solvers.learned.responses import Responses
 
-_APART, _LARGE = 1.0, 0.02  # The penalties on factors that differ, and on large ones.
-# Leaving one of a handful of rows out can make the scores look reversed. They are still followed.
-_LEAST_FACTOR = 0.1
+_PULL = 2.0  # Towards equal factors that add up to 1, as much as a few rows would.
+_SOFTNESS = 0.3
+_MOST_SCORES = 2**17  # A few numbers need no more rows than give so many scores.
 
 
-def stack(scores: Floats, shares: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """A factor f for each member and a bias b for each class, by penalised logistic regression.
+def softness(responses: Responses) -> float:
+    """For `as_logits`: a share of the standard deviation of a class's indicator."""
+    if not responses.are_classes:
+        return 0.0
+    return float(_SOFTNESS * np.sqrt(np.mean(responses.mean * (1 - responses.mean))))
 
-    The probabilities are softmax(Σₘ fₘ·scores[m] + b). `scores` is [member, row, class], and
-    `shares` is the truth, [row, class]. The biases undo ridge's neglect of small classes.
+
+def as_logits(shares: Floats, softness: float) -> Floats:
+    """Ridge estimates the classes' shares, but may leave [0, 1]. This is a logarithm with a soft
+    floor, which goes on in a straight line below 0."""
+    if not softness:
+        return shares
+
+    def soft_log(values: Floats) -> Floats:
+        return np.asarray(np.log(np.logaddexp(0, np.maximum(values / softness, -30))))
+
+    return soft_log(shares) if shares.shape[1] > 1 else soft_log(shares) - soft_log(1 - shares)
+
+
+def stack(scores: Floats, responses: Responses) -> tuple[Floats, Floats]:
+    """A factor fₘ ≥ 0 for each member and a bias b for each output, to fit Σₘ fₘ·scores[m] + b.
+
+    `scores` is [member, row, output]. This is penalised logistic regression, or least squares.
     """
-    members, _, classes = scores.shape
-    truth = weights[:, None] * shares
+    members, _, outputs = scores.shape
+    some = slice(None, None, 1 + scores[0].size // _MOST_SCORES)
+    scores, responses = scores[:, some], responses.take(some)
+    # With centred scores, a change of a factor needs no change of the biases.
+    centres = scores.mean(axis=1)
+    flat = (scores - centres[:, None]).reshape(members, -1)
+    start = np.r_[np.full(members, 1 / members), centres.mean(axis=0)]
+    noise = 1.0
+    if not responses.are_classes:
+        noise = 2 * min(responses.loss(own)[0] for own in scores) / len(scores[0]) + 1e-12
+    pulls = np.r_[np.full(members, _PULL), np.full(outputs, 0.1)]
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        factors, biases = values[:members], values[members:]
-        logs = log_softmax(np.tensordot(factors, scores, 1) + biases, axis=1)
-        errors = weights[:, None] * np.exp(logs) - truth
-        pull = np.r_[_APART * (factors - factors.mean()) + _LARGE * factors, biases]
-        gradient = np.r_[np.tensordot(scores, errors, 2), errors.sum(axis=0)]
-        return pull @ values / 2 - np.vdot(truth, logs), gradient + pull
+        total, errors = responses.loss(
+            (values[:members] @ flat).reshape(-1, outputs) + values[members:]
+        )
+        pull = pulls * (values - start)
+        gradient = np.r_[flat @ errors.ravel(), errors.sum(axis=0)] / noise + pull
+        return total / noise + pull @ (values - start) / 2, gradient
 
-    start = np.r_[np.ones(members), np.zeros(classes)]
-    bounds = [(_LEAST_FACTOR, None)] * members + [(None, None)] * classes
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return found[:members], found[members:]
+    bounds = [(0, None)] * members + [(None, None)] * outputs
+    options = {"ftol": 1e-7, "maxiter": 100}
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return found[:members], found[members:] - found[:members] @ centres
