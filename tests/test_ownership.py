@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from reference.release import FOLDER
+from reference.release import FIRST
 
 from dualform import load_study, run_study, write_report
 from dualform.report.document import Document
@@ -106,7 +106,7 @@ def test_a_report_that_was_cut_short_is_still_known(tmp_path, monkeypatch):
 
 @pytest.mark.filterwarnings("error:Replacing")
 def test_a_folder_of_the_first_release_is_replaced_whole(tmp_path):
-    out = shutil.copytree(FOLDER / "half-finished", tmp_path / "study")
+    out = shutil.copytree(FIRST / "half-finished", tmp_path / "study")
     plant(out, "summary.json", "report.html", "figures/errors.svg", text="old")
     plant(out, ".report-files", text="# format 1\nreport.html\nfigures/errors.svg\n../a.csv\n")
     mine = plant(out, "report.pdf", "../a.csv")

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from dualform import load_model
-from dualform.data.reading import Reading
 from dualform.models.kinds import KINDS
 from dualform.models.storage import FORMAT
-from dualform.models.table_model import TableModel, classify, read_input
+from dualform.models.table_model import TableModel
+from dualform.models.upgrades import FORMAT_1
 
 FOLDER = Path(__file__).parents[1] / "fixtures/models"
 MODELS = sorted(FOLDER.glob("format-*/*.model"))
@@ -30,13 +30,12 @@ def test_it_predicts_as_when_it_was_written(path):
         np.testing.assert_allclose(answers, expected["answers"], rtol=1e-9, atol=1e-12)
         return
     model = TableModel.of(load_model(path))
-    X = read_input(model, FOLDER / expected["rows"], Reading()).dataset.X
-    labels, confidences = classify(model, X)
-    assert labels.tolist() == expected["labels"]
-    np.testing.assert_allclose(confidences, expected["confidences"], rtol=1e-9, atol=1e-12)
+    assert model.predict(rows := FOLDER / expected["rows"]).tolist() == expected["labels"]
+    confidences = np.array(expected["confidences"])
+    scores = np.diff(confidences)[:, 0] / 2 if confidences.shape[1] == 2 else confidences
+    np.testing.assert_allclose(model.decision_function(rows), scores, rtol=1e-9, atol=1e-12)
     if "probabilities" in expected:
-        found = model.predict_proba(FOLDER / expected["rows"])
-        np.testing.assert_allclose(found, expected["probabilities"], rtol=1e-7)
+        np.testing.assert_allclose(model.predict_proba(rows), expected["probabilities"], rtol=1e-7)
 
 
 def test_every_format_and_every_class_has_a_fixture():
@@ -46,4 +45,4 @@ def test_every_format_and_every_class_has_a_fixture():
             document = archive.read("model.json").decode()
         formats.add(json.loads(document)["format"])
         classes.update(re.findall(r'"class": "(\w+)"', document))
-    assert formats == set(range(1, FORMAT + 1)) and classes == set(KINDS)
+    assert formats == set(range(1, FORMAT + 1)) and classes == {*KINDS, *FORMAT_1}
