@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sklearn.datasets import load_digits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,3 +31,11 @@ def run_dualform(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """Four digits that are easily confused, so that every method makes mistakes."""
+    X, y = load_digits(return_X_y=True)
+    rows = [row for row in range(len(y)) if y[row] in (1, 3, 8, 9)][-200:]
+    return X[rows][:, 16:40], y[rows]

@@ -30,7 +30,8 @@ def test_it_predicts_as_when_it_was_written(path):
         np.testing.assert_allclose(answers, expected["answers"], rtol=1e-9, atol=1e-12)
         return
     model = TableModel.of(load_model(path))
-    assert model.predict(rows := FOLDER / expected["rows"]).tolist() == expected["labels"]
+    rows = FOLDER / expected["rows"]
+    assert model.predict(rows).tolist() == expected["labels"]
     confidences = np.array(expected["confidences"])
     scores = np.diff(confidences)[:, 0] / 2 if confidences.shape[1] == 2 else confidences
     np.testing.assert_allclose(model.decision_function(rows), scores, rtol=1e-9, atol=1e-12)
