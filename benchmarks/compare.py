@@ -1,63 +1,106 @@
-"""`svm-tuned` against logistic regression, its probabilities, and the cost of `dualform compare`.
+"""The time of `dualform compare` beside another release's, and what its shortcuts cost.
 
-python benchmarks/compare.py TABLES quality|time [NAME ...]
+    python benchmarks/compare.py MIXED time --peer PYTHON [--results FILE] [--tables NAME ...]
+    python benchmarks/compare.py MIXED shortcuts [--results FILE] [--tables NAME ...]
+
+MIXED is the folder of the mixed tables, which benchmarks/mixed.py describes. PYTHON is the
+interpreter of an environment that has the other release. Run each once before, so that its loops
+are compiled. With --results, tables that the file has already are not measured again.
 """
 
+import argparse
+import json
+import os
+import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
+from statistics import geometric_mean, mean
 
-import numpy as np
-import suite
-from harness import in_process, machine
-from scipy.special import expit
-from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.metrics import log_loss
+from harness import machine
 
-from dualform import compare, train
+from dualform import compare, run_study
 
-
-def rare_and_linear() -> tuple[np.ndarray, np.ndarray]:
-    """5,000 rows of which 3% are positive, by a logistic model of 20 columns."""
-    random = np.random.default_rng(0)
-    X, weights = random.normal(size=(5000, 20)), random.normal(size=20)
-    logits = 2.8 * X @ weights / np.linalg.norm(weights) - 6.2
-    return X, (random.random(len(X)) < expit(logits)).astype(int)
+# Those of 1,500 to 20,000 rows.
+TABLES = [
+    *("marketing_campaign", "seismic_bumps", "splice", "sick"),
+    *("online_shoppers", "coupon", "hr_job_change"),
+]
 
 
-def quality(folder: Path, name: str) -> str:
-    X, y = rare_and_linear() if name == "rare" else suite.load(folder, name)
-    methods = compare(X, y, methods="svm-tuned,logistic", metric="auc").summary["methods"]
-    ours, theirs = (each["selected"]["scores"]["auc"]["mean"] for each in methods.values())
-    grid, chosen = methods["svm-tuned"]["grid"], methods["svm-tuned"]["selected"]["params"]
-    axes = {key: sorted({cell["params"][key] for cell in grid}) for key in ("gamma", "C")}
-    edges = sum(any(p[key] in (own[0], own[-1]) for key, own in axes.items()) for p in chosen)
-    X, y, queries, truth = suite.split(X, y, standardise=False)
-    model = train(X, y, method="svm-tuned", metric="auc")
-    peers = (CalibratedClassifierCV(clone(model.estimator), ensemble=e) for e in (True, False))
-    own, *others = (
-        log_loss(truth, each.predict_proba(queries), labels=model.classes_)
-        for each in (model, *(peer.fit(X, y) for peer in peers))
-    )
-    return (
-        f"AUC {ours:.3f}, logistic {theirs:.3f}; on an edge in {edges} of {len(chosen)} runs; "
-        f"log loss {own:.4f}, which is {own / others[0]:.3f} and {own / others[1]:.3f} of "
-        "CalibratedClassifierCV's with and without its ensemble"
-    )
-
-
-def time(folder: Path, name: str) -> str:
+def command_cost(python: str, path: Path) -> tuple[float, float]:
+    """The seconds and the peak gigabytes of the whole command, with its report."""
     with tempfile.TemporaryDirectory() as out:
-        cost = in_process("-m", "dualform", "compare", folder / f"{name}.tsv.gz", "--out", out)
-    return f"{cost.seconds:.0f} s, {cost.gigabytes:.2f} GB\n{cost.output}"
+        command = [python, "-m", "dualform", "compare", path, "--label", "target", "--out", out]
+        started, silent = time.perf_counter(), subprocess.DEVNULL
+        process = subprocess.Popen(command, stdout=silent, stderr=silent)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{command} failed.")
+        return time.perf_counter() - started, usage.ru_maxrss / 2**20
+
+
+def timed(path: Path, peer: str) -> dict[str, float]:
+    (theirs, their_memory), (ours, memory) = (command_cost(p, path) for p in (peer, sys.executable))
+    return {
+        "seconds": ours,
+        "GB": memory,
+        "peer's": theirs,
+        "peer's GB": their_memory,
+        "ratio": theirs / ours,
+    }
+
+
+def shortcuts(path: Path) -> dict[str, float]:
+    """The test AUC of svm-tuned in `compare`, and with its whole grid on the same splits."""
+    options = {"label": "target", "methods": "svm-tuned", "metric": "auc"}
+    quick = compare(path, **options).summary
+    same = {name: quick["settings"][name] for name in ("runs", "folds", "stratify")}
+    ours, whole = (
+        summary["methods"]["svm-tuned"]["selected"]["scores"]["auc"]["mean"]
+        for summary in (quick, run_study(path, **options, **same).summary)
+    )
+    return {"AUC": ours, "whole grid's": whole, "cost": whole - ours}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("job", choices=["time", "shortcuts"])
+    parser.add_argument("--peer")
+    parser.add_argument("--results", type=Path)
+    parser.add_argument("--tables", nargs="+", default=TABLES)
+    asked = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print(machine())
+    found = (
+        json.loads(asked.results.read_text()) if asked.results and asked.results.exists() else {}
+    )
+    for name in asked.tables:
+        path = asked.folder / "classification" / f"{name}.csv.gz"
+        if name not in found:
+            found[name] = timed(path, asked.peer) if asked.job == "time" else shortcuts(path)
+            if asked.results:
+                asked.results.write_text(json.dumps(found))
+        print(
+            name,
+            *(f"{key} {value:.4g}" for key, value in found[name].items()),
+            sep="; ",
+            flush=True,
+        )
+    if asked.job == "time":
+        ratios = [each["ratio"] for each in found.values()]
+        print(
+            f"Times faster: {geometric_mean(ratios):.2f} as a geometric mean, {min(ratios):.2f} at worst"
+        )
+    else:
+        costs = [each["cost"] for each in found.values()]
+        print(f"AUC lost: {mean(costs):.4f} as a mean, {max(costs):.4f} at worst")
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    folder, job, *names = sys.argv[1:]
-    usual = {"quality": "churn credit_g diabetes spambase rare", "time": "churn magic"}
-    print(machine())
-    for name in names or usual[job].split():
-        print(f"{name}: {(quality if job == 'quality' else time)(Path(folder), name)}", flush=True)
+    main()

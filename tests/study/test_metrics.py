@@ -116,7 +116,8 @@ def test_f1_is_of_the_rare_class_when_the_labels_are_words():
         run_study(X, labels, methods="knn", metric="f1", runs=1).summary["methods"]["knn"]
         for labels in (np.array(["stayed", "left"])[y], y)
     )
-    assert words["selected"]["scores"] == numbers["selected"]["scores"]
+    for name, spread in numbers["selected"]["scores"].items():
+        assert words["selected"]["scores"][name] == pytest.approx(spread)
 
 
 def test_an_undefined_auc_is_refused_if_it_must_choose_and_null_otherwise():

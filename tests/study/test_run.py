@@ -356,7 +356,10 @@ def test_a_result_is_a_table_a_frame_and_json(digits):
         ({"methods": {"mine": StandardScaler()}}, "classifier or regressor"),
         ({"methods": {"mine": (SVC(), {"depth": [1]})}}, "Invalid parameter 'depth'"),
         ({"methods": "ridge", "memory": "1kB"}, "ridge.*needs"),
-        ({"methods": {"perceptron-poly": {"degree": [300]}}}, "degree=300.*overflow"),
+        (
+            {"methods": {"perceptron-poly": {"degree": [300]}}, "scale": "none"},
+            "degree=300.*overflow",
+        ),
         ({"image_shape": "3x3"}, "9 pixels"),
     ],
 )

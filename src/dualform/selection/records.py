@@ -102,8 +102,14 @@ class Recorder:
         arrays["meaning"][candidate] = answers.meaning
 
         def hold_out(rows: Indices, predicted: Any, values: Floats) -> None:
-            arrays["held_out"][candidate, rows] = predicted if known is None else known[predicted]
-            arrays["margins"][candidate, rows] = margins(values, design.answers[rows], known)
+            predicted, truth = (
+                predicted if known is None else known[predicted],
+                design.answers[rows],
+            )
+            arrays["held_out"][candidate, rows] = predicted
+            # The sign follows the label, since another library may settle a tie in its own way.
+            signs = np.where(predicted == truth, 1.0, -1.0)
+            arrays["margins"][candidate, rows] = np.copysign(margins(values, truth, known), signs)
             if (is_scored := arrays["scored"][rows]).any():
                 places = (np.cumsum(arrays["scored"]) - 1)[rows[is_scored]]
                 arrays["scores"][candidate, places] = self._columns(values[is_scored], known)

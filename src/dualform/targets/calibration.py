@@ -36,7 +36,7 @@ class Calibration:
         count, classes, rows = terms.shape
         centres = terms.mean(axis=2)
         terms = terms - centres[:, :, None]
-        units = terms.std(axis=(1, 2))
+        units = np.abs(terms).mean(axis=(1, 2))  # A perceptron's scores can be too large to square.
         units = np.where(units > 0, units, 1.0)
         terms, centres = terms / units[:, None, None], centres / units[:, None]
         doubt = 2 / classes / (np.bincount(truth)[truth] + 2)
