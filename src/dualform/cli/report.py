@@ -3,7 +3,7 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,13 +24,16 @@ def report(
 
 
 def write_or_explain(
-    folder: Path, force: bool = False, plain: tuple[type[Exception], ...] = ()
+    folder: Path, force: bool = False, plain: tuple[type[Exception], ...] = (), result: Any = None
 ) -> None:
-    """A failure, unless it is of a `plain` kind, is explained with the way to try again."""
-    try:
-        from dualform.report.dispatch import write_report
+    """A failure, unless it is of a `plain` kind, is explained with the way to try again.
 
-        paths = write_report(folder, force=force)
+    `result` is the study that was just saved in the folder, if it is at hand.
+    """
+    try:
+        from dualform.report.dispatch import write_fresh_report, write_report
+
+        paths = write_fresh_report(result, force) if result else write_report(folder, force=force)
     except plain:
         raise
     except Exception as error:

@@ -1,12 +1,18 @@
 """Writing the report that suits a folder of results."""
 
 import json
+import threading
+from contextlib import suppress
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
 from dualform.errors import InputError
 from dualform.study.folder import MANIFEST, locked
+from dualform.study.results import Results
 from dualform.study.summary import StudyResult, default_folder
+
+_PREPARATION = "dualform-report"
 
 
 def write_report(folder: str | PathLike[str] | StudyResult, *, force: bool = False) -> list[Path]:
@@ -39,7 +45,30 @@ def write_report(folder: str | PathLike[str] | StudyResult, *, force: bool = Fal
     from dualform.report.study.writer import write_study_report
 
     with locked(path):
-        return write_study_report(path, force)
+        return write_study_report(path, Results.load(path), force)
+
+
+def prepare_report() -> None:
+    """Start on a report's slow imports in the background, so that they overlap with the fits."""
+
+    def load() -> None:
+        with suppress(Exception):  # Writing the report meets the same error, and explains it.
+            import_module("dualform.report.document.figures")
+            import_module("dualform.report.document.typesetting")
+
+    threading.Thread(target=load, name=_PREPARATION).start()
+
+
+def write_fresh_report(result: StudyResult, force: bool) -> list[Path]:
+    """For a study that has just been saved, whose tests and calibrations need not be made again."""
+    for thread in threading.enumerate():
+        if thread.name == _PREPARATION:  # Two threads in one circle of imports can break it.
+            thread.join()
+    from dualform.report.study.writer import write_study_report
+
+    assert result.folder
+    with locked(result.folder):
+        return write_study_report(result.folder, result._results, force)
 
 
 def _save(result: StudyResult, force: bool) -> Path:

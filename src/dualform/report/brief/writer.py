@@ -5,63 +5,43 @@ from typing import Any
 
 import numpy as np
 
-from dualform.report.brief import verdict
-from dualform.report.document import Cell, Document, Number
-from dualform.report.study import classes, findings, hardest, protocol
+from dualform.report.brief import classes, quantities, verdict
+from dualform.report.document import Cell, Document
+from dualform.report.study import findings, hardest, protocol
 from dualform.report.study.algorithms import kind_of
-from dualform.report.study.confusion import leading_confusions
 from dualform.report.study.context import Study
 from dualform.report.study.importances import add_importances
 from dualform.report.study.methods import ReportedMethod
-from dualform.report.study.wording import fixed, spread
+from dualform.report.study.wording import spread
 from dualform.study.summary import shown_metrics
-from dualform.targets.metrics import precision_and_recall
 from dualform.text import counted
 
 SOURCE = Path(__file__).with_name("report.typ")
-_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)
 
 
 def sections(document: Document, study: Study) -> dict[str, Any]:
     data, method = study.results.data, verdict.recommended(study) or study.ranked[0]
     _add_ranking(document, study)
-    chances = _chances(study, method)
-    by_chance = chances is not None and study.metric.needs_scores
-    if chances is None or not by_chance:
-        classes.add_precision(document, study, method)
-    else:  # These are the labels of a model that was trained for its AUC.
-        truth, positive = _test_labels(study), study.metric.positive or 0
-        found = precision_and_recall(truth, np.where(chances >= 0.5, positive, 1 - positive), 2)
-        classes.add_precision(document, study, method, found)
-    if chances is not None:
-        _add_thresholds(document, study, chances)
+    sizes = [f"{data['rows']:,} rows", counted(data["features"], "feature")]
     return {
         "name": data["name"],
-        "subtitle": f"{data['rows']:,} rows · {counted(data['features'], 'feature')} · "
-        f"{data['classes']:,} classes",
+        "subtitle": " · ".join(sizes + [f"{data['classes']:,} classes"] * bool(study.classes)),
+        "is_quantity": not study.classes,
         "verdict": verdict.verdict(study),
+        "best": study.ranked[0].name,
+        "python": "\n".join(verdict.python_lines(study)),
         "command": verdict.train_command(study),
         "cautions": findings.cautions(study),
         "metric": study.metric_words,
         "metric_choice": verdict.metric_choice(study),
         # It is about the error, which a comparison by the AUC does not show.
-        "guessing": [] if study.metric.needs_scores else findings.against_guessing(study),
+        "guessing": findings.against_guessing(study) if study.metric.reads == "counts" else [],
         "runs": study.runs,
-        "fixed_test": study.has_fixed_test,
-        "classes": len(study.classes),
-        "listed_classes": classes.LISTED_CLASSES,
-        "method": {"name": method.name, "slug": method.slug, "is_ours": bool(method.learner)},
-        "by_chance": by_chance,
-        "confusions": leading_confusions(study, method) if len(study.classes) > 2 else [],
-        "roc": classes.add_ranking_curves(document, study),
-        "hardest": _add_hardest(document, study, method),
+        "method": {"name": method.name, "slug": method.slug},
+        "expected": (classes if study.classes else quantities).sections(document, study, method),
         "row_naming": hardest.row_naming(study),
         "size": protocol.size(study),
-        "notes": [
-            note
-            for note in data["notes"]
-            if note not in data["warnings"] and not note.startswith("The labels are")
-        ],
+        "notes": protocol.notes(study),
         "importances": add_importances(document, study),
         "preparation": data["preparation"],
         "protocol": protocol.protocol(study),
@@ -87,52 +67,16 @@ def _add_ranking(document: Document, study: Study) -> None:
     document.table("ranking", header, rows)
 
 
-def _test_labels(study: Study) -> np.ndarray:
-    return np.broadcast_to(study.labels, study.is_test.shape)[study.is_test]
-
-
-def _chances(study: Study, method: ReportedMethod) -> np.ndarray | None:
-    """Of the positive class, for all runs' test rows. Each run calibrates on its own folds."""
-    tested = method.results.tested
-    if study.positive is None or tested[0].probabilities is None:
-        return None
-    return np.concatenate(
-        [np.asarray(run.probabilities)[:, study.metric.positive] for run in tested]
-    )
-
-
-def _add_thresholds(document: Document, study: Study, chances: np.ndarray) -> None:
-    is_positive, rows = _test_labels(study) == study.metric.positive, []
-    for threshold in _THRESHOLDS:
-        flagged = chances >= threshold
-        hits, count = (flagged & is_positive).sum(), flagged.sum()
-        shares = (count, len(flagged)), (hits, count), (hits, is_positive.sum())
-        cells = [fixed(100 * part / whole, 1) if whole else None for part, whole in shares]
-        rows.append([Number(threshold, f"{threshold:.2f}"), *cells])
-    header = ["Threshold", "Rows flagged (%)", "Precision (%)", "Recall (%)"]
-    document.table("thresholds", header, rows)
-
-
-def _add_hardest(document: Document, study: Study, method: ReportedMethod) -> bool:
-    """Return whether it misses any row."""
-    results = method.results
-    rows: list[list[Cell]] = [
-        [
-            study.results.row_name(row),
-            study.classes[study.labels[row]],
-            study.classes[results.usual_prediction(row)],
-        ]
-        for row in results.hardest
-        if results.usual_prediction(row) != study.labels[row]
-    ]
-    document.table("hardest", [hardest.row_heading(study), "Label", "Taken for"], rows)
-    return bool(rows)
-
-
 def _describe(study: Study, method: ReportedMethod) -> list[str]:
     sentences = [method.results.entry["words"] or kind_of(method, len(study.classes))]
     if method.axes:
         choice = method.choice(int(method.times_chosen.argmax()))
         which = "the usual choice" if study.runs > 1 else "the choice"
-        sentences.append(f"Of {len(method.candidates):,} settings, {which} was {choice}.")
+        tried, count = np.count_nonzero(~np.isnan(method.validation)), len(method.candidates)
+        among = (
+            f"the {tried:,} settings that a search tried"
+            if tried < count
+            else f"{count:,} settings"
+        )
+        sentences.append(f"Of {among}, {which} was {choice}.")
     return sentences

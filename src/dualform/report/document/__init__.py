@@ -15,10 +15,11 @@ Python computes; the source, anywhere under `report/`, words and places:
     #plot("curve")[Test error against the degree.]
     #results("errors")[Mean ± standard deviation.]
 
-Every string arrives as JSON and stays plain text. Only `markup` is evaluated.
+Every string arrives as JSON and stays plain text. Only `markup` is evaluated. Matplotlib and Typst
+are imported by the first figure, since the terminal's verdict needs this package and not them.
 """
 
-from dualform.report.document.figures import COLOURS, FULL_WIDTH, GREY, HALF_WIDTH, MARKERS, WIDTH
+from dualform.report.document.look import COLOURS, FULL_WIDTH, GREY, HALF_WIDTH, MARKERS, WIDTH
 from dualform.report.document.tables import Cell, Number, Spread
 from dualform.report.document.text import markup, scientific
 from dualform.report.document.writer import Document

@@ -13,18 +13,12 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib import ticker
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from dualform.report.document.look import COLOURS, GREY
 from dualform.report.document.text import power_of_ten, printable
-
-WIDTH = 5.2  # Inches. The widest figure that is still easy to read on a phone.
-FULL_WIDTH = 6.3  # The text block of the PDF. Figures wider than WIDTH scroll on a phone.
-HALF_WIDTH = 3.1  # Two of these stand abreast in a panel.
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
-GREY = "#666666"
 
 _STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
@@ -72,7 +66,8 @@ def to_svg(figure: Figure) -> str:
             if isinstance(axis.get_minor_formatter(), ticker.LogFormatterMathtext):
                 axis.set_minor_formatter(_MinorLogLabels())
     svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    # `savefig` would draw everything a first time, only to lay it out.
+    FigureCanvasSVG(figure).print_svg(svg, metadata={"Date": None, "Creator": None})
     return printable(svg.getvalue())
 
 

@@ -1,32 +1,23 @@
 """Collecting figures and tables, and compiling a Typst source to both formats."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import typst
-from matplotlib.figure import Figure
 
 from dualform.files import csv_text
 from dualform.ownership import replace_report
-from dualform.report.document.figures import WIDTH, styled_figure, to_svg
-from dualform.report.document.fonts import available_fonts, warn_of_missing_glyphs
+from dualform.report.document.look import WIDTH
 from dualform.report.document.tables import Cell, Table
 from dualform.report.document.text import printable
 
-_ROOT = Path(__file__).parent.parent
-_FORMATS = ("html", "pdf")
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _NAME = "[a-z0-9][a-z0-9-]{0,99}"
-# A browser may break the line between a formula and the full stop after it.
-_PUNCTUATED_MATH = re.compile(rb"<math>(?:(?!</math>).)*</math>[.,;:)]+")
-_UNBROKEN = rb'<span class="unbroken">\g<0></span>'
-_FIGURE_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt)
-#set document(date: none)
-#image(bytes(sys.inputs.svg))"""
 
 
 class Document:
@@ -38,8 +29,10 @@ class Document:
         self._tables: dict[str, Table] = {}
 
     @contextmanager
-    def figure(self, name: str, width: float = WIDTH, height: float = 3.1) -> Iterator[Figure]:
+    def figure(self, name: str, width: float = WIDTH, height: float = 3.1) -> Iterator["Figure"]:
         """Yield an empty figure, sized in inches, which `#plot(name)[caption]` places."""
+        from dualform.report.document.figures import styled_figure, to_svg
+
         self._check_name(name)
         with styled_figure(width, height) as figure:
             yield figure
@@ -56,22 +49,18 @@ class Document:
         No file is touched until everything has compiled. Then the figures and tables of the last
         report that this one lacks are removed. Only `force` replaces a file of the user's.
         """
+        from dualform.report.document.typesetting import typeset
+
         tables = {name: table.shown() for name, table in self._tables.items()}
         content = _plain({"data": data, "figures": self._figures, "tables": tables})
-        inputs = {"content": json.dumps(content, ensure_ascii=False, allow_nan=False)}
-        with available_fonts() as fonts:
-            files = {f"report.{kind}": _compile(source, inputs, kind, fonts) for kind in _FORMATS}
-            files["report.html"] = _PUNCTUATED_MATH.sub(_UNBROKEN, files["report.html"])
-            for name, figure in self._figures.items():
-                svg = figure["svg"]
-                files[f"figures/{name}.svg"] = svg.encode()
-                files[f"figures/{name}.pdf"] = _compile(_FIGURE_PAGE, {"svg": svg}, "pdf", fonts)
-            warn_of_missing_glyphs(inputs["content"], fonts)
+        files = typeset(source, content)
+        for name, figure in self._figures.items():
+            files[f"figures/{name}.svg"] = figure["svg"].encode()
         for name, table in self._tables.items():
             for kind, text in ("csv", csv_text(table.csv_rows())), ("tex", table.latex()):
                 files[f"tables/{name}.{kind}"] = text.encode(errors="replace")
         replace_report(self.folder, files, self._force)
-        return [self.folder / f"report.{kind}" for kind in _FORMATS]
+        return [self.folder / f"report.{kind}" for kind in ("html", "pdf")]
 
     def _check_name(self, name: str) -> None:
         """Names become file names and labels, so users' text has no place in them."""
@@ -91,12 +80,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value
-
-
-def _compile(source: Any, inputs: dict[str, str], kind: Any, fonts: typst.Fonts) -> bytes:
-    root: Any = _ROOT
-    try:
-        return typst.compile(source, root=root, font_paths=fonts, format=kind, sys_inputs=inputs)
-    except typst.TypstError as error:
-        error.add_note(error.diagnostic)  # The message alone does not say where.
-        raise

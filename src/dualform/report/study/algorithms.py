@@ -4,6 +4,7 @@ import math
 from itertools import combinations
 from typing import Any
 
+from dualform.methods.definitions import typst_sources
 from dualform.report.study.context import Study
 from dualform.report.study.methods import KERNEL_TITLES, SCHEME_TITLES, ReportedMethod, distinct
 from dualform.report.study.wording import value_text
@@ -21,9 +22,8 @@ _KERNEL_CLASSES = {
 
 def algorithms(study: Study) -> dict[str, Any]:
     known = [method for method in study.methods if method.learner]
-    learners = {
-        key: method.learner for method in known for key in _needed(method) if method.learner
-    }
+    learners = {key: method for method in known for key in _needed(method)}
+    sources = typst_sources()
     objects = " ".join(value_text(kernel) for method in known for kernel in method.kernels)
     kernels = {kernel for method in known for kernel in method.named_kernels}
     kernels |= {kernel for name, kernel in _KERNEL_CLASSES.items() if f"{name}(" in objects}
@@ -35,20 +35,21 @@ def algorithms(study: Study) -> dict[str, Any]:
             {
                 "key": key,
                 "title": learner.title[0].upper() + learner.title[1:],
-                "summary": learner.summary,
-                "methods": [method.name for method in study.using(key)],
+                "source": sources.get(key),
+                "summary": learner.summary or method.results.entry["words"],
                 "values": {
                     name: _values([m for m in known if key in _needed(m)], name)
                     for name in (*learner.parameters, *learner.switches)
                 },
             }
-            for key, learner in learners.items()
+            for key, method in learners.items()
+            if (learner := method.learner)
         ],
         "methods": [
             [m.name, kind_of(m, len(study.classes)).removesuffix("."), *search(m)]
             for m in study.methods
         ],
-        "foreign": any(method.learner is None for method in study.methods),
+        "foreign": any(not (m.learner or m.results.entry["words"]) for m in study.methods),
     }
 
 
@@ -68,12 +69,9 @@ def _values(methods: list[ReportedMethod], name: str) -> list[Any]:
 
 
 def kind_of(method: ReportedMethod, classes: int) -> str:
-    if method.results.is_baseline:
-        estimator = method.definition["estimator"]
-        last = estimator["params"].get("steps", [[estimator]])[-1][-1]
-        name = last["class"].removeprefix("sklearn.")
-        return f"A baseline: scikit-learn’s {name}."
     if method.learner is None:
+        if words := method.results.entry["words"]:
+            return str(words)
         name = method.definition["estimator"]["class"].removeprefix("<code> ")
         return f"The estimator {name}."
     parts = [method.learner.title]

@@ -43,12 +43,10 @@
   ]
 ]
 
-#for learner in used.learners [
-  #let own = (title: learner.title, body: values => learner.summary)
-  #let definition = definitions.at(learner.key, default: own)
+#for definition in definitions [
   == #definition.title
 
-  #(definition.body)(learner.values)
+  #(definition.body)(definition.values)
 ]
 
 == The #if used.methods.len() > 1 [methods and their grids] else [method]

@@ -26,24 +26,25 @@
 
 = Repeating the study
 
-#let plain = not p.grouped and not p.stratify
+#let plain = p.kind == "random" and not p.stratify
 The study's seed is #p.seed. Runs, folds and rows are counted from 0. For run `r`, this NumPy code
 gives #if plain [the split, the fold of each training row, and] the seed that a learner gets when fold
 `f` is held out. The final fit has #raw("f = " + str(p.folds)).
 
 #raw(p.recipe, block: true)
 
-#if p.grouped [
+#if p.kind == "grouped" [
   Groups are dealt in random order, first #if not data.fixed_test [between training and test and then]
   among the folds. Each part gets one, and then each group joins the part whose
   #if p.stratify [quotas for its classes are] else [quota of rows is] least filled.
-] else if p.stratify [
+] else if p.stratify and p.kind == "random" [
   The rows are shuffled within their classes.
   #if not data.fixed_test [Test rows are taken from that list at even spacing, and the rest are shuffled likewise.]
   They are dealt to the folds in turn.
 ]
-The file `rows.npz` beside this report holds every split, as each row's fold or −1 for a test
-row#if p.per_class != none [, and the numbers of the rows that were drawn].
+The file `rows.npz` beside this report holds every split, as each row's fold, or −1 for a test
+row#if p.kind == "forward" [, or −2 for one that is never held out].
+#if p.per_class != none [It also says which rows were drawn.]
 
 #rich(p.software) The data's fingerprint begins #raw(p.hash).
 

@@ -78,11 +78,13 @@ def hard_rows(study: Study, method: ReportedMethod) -> list[HardRow]:
             position=int(row),
             label=int(study.labels[row]),
             predicted=results.usual_prediction(row),
-            runs_missed=round(results.miss_rates[row] * study.runs / 100),
+            runs_missed=round(results.miss_rates[row] * results.is_held_out[:, row].sum() / 100),
             neighbours=neighbours[place],
             votes=dict(Counter(study.labels[neighbours[place]].tolist()).most_common()),
             remoteness=None if distances is None else 100 * (typical < distances[place]).mean(),
-            others=[other.usual_prediction(row) for other in others],
+            others=[
+                each.usual_prediction(row) for each in others if each.is_held_out[:, row].any()
+            ],
             missed_by=sum(bool(other.miss_rates[row] > 50) for other in others),
         )
         for place, row in enumerate(results.hardest)

@@ -9,7 +9,7 @@ import numpy as np
 from dualform.report.document import Cell, Document
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
-from dualform.report.study.wording import spread
+from dualform.report.study.wording import shortfall, spread
 from dualform.selection.candidates import is_least, numeric_axes, open_ends
 from dualform.selection.records import TRAINING
 from dualform.text import counted, joined
@@ -84,7 +84,7 @@ def _mean(symbol: str, values: np.ndarray) -> str:
 
 
 def _open_ends(method: ReportedMethod) -> list[tuple[str, Any]]:
-    if (method.validation == (0 if method.metric.unit else 1)).any():  # Nothing could do better.
+    if not shortfall(method.validation, method.metric).all():  # Nothing could do better.
         return []
     ends = open_ends(method.results.grid, method.results.entry.get("limits"))
     return [(name, value) for name, value, _ in ends if not is_least(name, value)]
@@ -132,8 +132,7 @@ def _worst(method: ReportedMethod) -> int:
 
 def _cause(method: ReportedMethod) -> str | None:
     metric, training = method.metric, method.results.values[TRAINING].mean(axis=0)
-    # In percentage points short of perfect, whichever the metric.
-    lost, unfitted = (v if metric.unit else 100 * (1 - v) for v in (method.validation, training))
+    lost, unfitted = shortfall(method.validation, metric), shortfall(training, metric)
     if _even_degrees_fail(method, lost):
         return "even"
     order = method.definition["simplest_first"]

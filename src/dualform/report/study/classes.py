@@ -27,11 +27,12 @@ def add_precision(
 ) -> None:
     """Of many classes, those with the lowest recall. `found` replaces the method's own figures."""
     precision, recall = found or method.results.precision_and_recall
+    tested = np.bincount(study.test_labels, minlength=len(study.classes))
     rows: list[list[Cell]] = [
-        [study.classes[c], study.results.class_sizes[c], _share(precision[c]), _share(recall[c])]
+        [study.classes[c], tested[c], _share(precision[c]), _share(recall[c])]
         for c in _listed(recall)
     ]
-    header = ["Class", "Rows", "Precision (%)", "Recall (%)"]
+    header = ["Class", "Test rows", "Precision (%)", "Recall (%)"]
     document.table(f"precision-{method.slug}", header, rows)
 
 

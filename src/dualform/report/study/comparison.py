@@ -26,6 +26,7 @@ def add_comparison(document: Document, study: Study) -> dict[str, Any]:
         "clear": sum(pair.is_clear for pair in study.comparisons),
         "constant": [f"{c.better} and {c.worse}" for c in study.comparisons if c.constant],
         "equal": any(pair.interval is None for pair in study.comparisons),
+        "counted": any(pair.discordant for pair in study.comparisons),
         "dotted": 1 < study.runs <= _DOTTED_RUNS,
         "list_runs": 1 < study.runs <= _LISTED_RUNS and len(study.methods) <= 8,
     }
@@ -53,7 +54,7 @@ def _add_ranking(document: Document, study: Study) -> None:
     for method in study.ranked:
         is_best = method.rank == study.ranked[0].rank and len(study.methods) > 1
         row: list[Cell] = [method.results.title, method.spread(is_best)]
-        row += [spread(method.results.selected[metric.name]) for metric in others]
+        row += [spread(method.results.selected[metric.name], metric.digits) for metric in others]
         row += [method.choice(int(method.times_chosen.argmax())) or None] * chooses
         rows.append(row)
     document.table("ranking", header, rows)
@@ -107,5 +108,6 @@ def draw_runs(axes: Axes, study: Study) -> None:
         axes.errorbar(result.mean, place - 0.08, xerr=result.std, fmt="o", color=COLOURS[0])
     axes.set_yticks(range(len(methods)), shortened([method.name for method in methods], 24))
     axes.set(xlabel=study.metric.heading("test"), ylim=(len(methods) - 0.45, -0.5))
-    axes.set_xlim(left=max(axes.get_xlim()[0], -0.01 * axes.get_xlim()[1]))
+    left, right = axes.get_xlim()
+    axes.set_xlim(left=max(left, study.metric.bounds[0] - 0.01 * abs(right)))
     axes.grid(False, axis="y")

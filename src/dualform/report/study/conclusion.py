@@ -8,7 +8,7 @@ import numpy as np
 from dualform.report.study import contrasts
 from dualform.report.study.context import Study
 from dualform.report.study.findings import guessing_rank
-from dualform.report.study.wording import points, share
+from dualform.report.study.wording import points, share, shortfall
 from dualform.text import joined
 
 
@@ -60,7 +60,7 @@ def _subject(study: Study) -> list[str]:
     best = metric.ranked(method.validation, method.definition["simplest_first"])[0]
     if best == linear:
         return ["The perceptron gains nothing from a polynomial kernel: degree 1 validates best."]
-    lost = method.validation if metric.unit else 1 - method.validation
+    lost = shortfall(method.validation, metric)
     only = "only " * bool(lost[best] > 0.9 * lost[linear])
     return [
         f"A polynomial kernel takes the perceptron’s validation {metric.title} from "

@@ -8,10 +8,12 @@
 
 These findings have limits.
 
-- They are about one data set#if p.per_class != none [, reduced to #p.rows rows], and about models
+- They are about one data set, and about models
   that learn from #p.training_rows rows. Other data, or more of it, may
   #if data.methods.len() > 1 [rank the methods differently] else [give another result].
-- #if data.fixed_test [There is one test set, so the results show nothing of how another would differ.] else if p.grouped [
+- #if data.fixed_test [There is one test set, so the results show nothing of how another would differ.] else if p.kind == "forward" [
+    Each test came right after its training rows. A model that is kept for longer may do worse.
+  ] else if p.kind == "grouped" [
     Groups were kept apart, but all come from one source. Rows from another source may be harder.
   ] else [
     Test rows were drawn from the same pool as training rows. Rows from a new source or a later time

@@ -7,7 +7,7 @@ import numpy as np
 
 from dualform.lazy import cached_property
 from dualform.report.study.methods import ReportedMethod
-from dualform.report.study.wording import quoted
+from dualform.report.study.wording import fixed, quoted
 from dualform.splits.runs import TEST
 from dualform.study.results import Results
 from dualform.study.significance import Comparison, name_of_test
@@ -72,6 +72,11 @@ class Study:
         return np.asarray(self.results.arrays["splits"] == TEST)
 
     @property
+    def test_labels(self) -> np.ndarray:
+        """Of one run after another, so a row that several runs test is there several times."""
+        return self.labels[self.is_test.nonzero()[1]]
+
+    @property
     def runs(self) -> int:
         return len(self.is_test)
 
@@ -100,6 +105,10 @@ class Study:
     def leads(self, better: ReportedMethod, worse: ReportedMethod) -> np.ndarray:
         """[run], rounded so that equal counts tie."""
         return np.asarray((self.metric.sign * (better.by_run - worse.by_run)).round(11))
+
+    def quantity(self, value: float) -> str:
+        """A value of the label, to the digits of the default metric."""
+        return fixed(value, self.results.target.metric().digits).text
 
     def using(self, algorithm: str) -> list[ReportedMethod]:
         return [method for method in self.methods if method.algorithm == algorithm]

@@ -44,12 +44,14 @@ def set_parameter_axis(
 def draw_errors(
     axes: Axes, places: Sequence[float], errors: np.ndarray, style: int, label: str
 ) -> None:
-    """`errors` is [run, place]. Bars are one standard deviation, and stop at 0."""
-    order = np.argsort(places)
-    mean, bars = errors.mean(axis=0)[order], None
+    """`errors` is [run, place], with NaN for what was not tried. Bars are one standard deviation."""
+    runs = np.count_nonzero(~np.isnan(errors), axis=0)
+    order = [place for place in np.argsort(places) if runs[place]]
+    errors, runs = errors[:, order], runs[order]
+    mean, bars = np.nanmean(errors, axis=0), None
     if len(errors) > 1:
-        deviation = errors.std(axis=0, ddof=1)[order]
-        bars = [np.minimum(deviation, mean), deviation]
+        deviation = np.sqrt(np.nansum((errors - mean) ** 2, axis=0) / np.maximum(runs - 1, 1))
+        bars = [np.where(mean < 0, deviation, np.minimum(deviation, mean)), deviation]
     axes.errorbar(
         np.asarray(places)[order],
         mean,
@@ -67,7 +69,7 @@ def set_metric_axis(axes: Axes, metric: Metric, kind: str, held_out: np.ndarray)
     axes.set_ylabel(metric.heading(kind))
     if not metric.unit:
         return
-    if held_out.max() <= _WIDE_RANGE * max(held_out.min(), 1):
+    if np.nanmax(held_out) <= _WIDE_RANGE * max(np.nanmin(held_out), 1):
         axes.set_ylim(0, None if axes.dataLim.y1 > 1e-9 else 1)
         return
     top = min(105, 1.15 * axes.dataLim.y1)

@@ -17,23 +17,9 @@
 
   #results("fixed", floats: true)[What was chosen by cross-validation, and what was fixed.]
 
-  #let remarks = (
-    "perceptron.max_iter": [
-      The perceptron has no penalty, so the limit $E$ acts as one: too few epochs leave mistakes
-      uncorrected, and many can fit noise. The order of the rows also shapes its model, and is not
-      tuned either.
-    ],
-    "svm.C": [
-      The cost $C$ trades a wide margin against violations of it. Its best value can depend on the
-      kernel's parameters, so a search would cover both together.
-    ],
-    "ridge.alpha": [The penalty $lambda$ trades a smooth score against a close fit.],
-    "svm-local.cell_size": [
-      The cell size $s$ trades time against accuracy, since a larger cell comes closer to one exact
-      machine.
-    ],
-  )
-  #for (key, remark) in remarks { if key in part.fixed [#remark ] }
+  #for it in definitions {
+    for (name, remark) in it.if-fixed { if it.key + "." + name in part.fixed [#remark ] }
+  }
   #if part.offset [
     With $c_0 = 0$, the polynomial kernel has only the monomials of degree exactly $d$, and $gamma$
     merely scales it.
@@ -118,27 +104,18 @@
 == #if data.methods.len() > 1 [Error, complexity and time compared] else [Complexity and time]
 
 #let part = data.costs
-#let learners = data.algorithms.learners.map(learner => learner.key).filter(key => key in definitions)
+#let costed = definitions.filter(it => "training" in it)
 #rich(part.errors)
 
-#if learners != () [
+#if costed != () [
   #refer("complexity") counts operations. Training is counted with the kernel values given. Their
   matrix takes $O(m^2 n)$ operations and, if it is held whole, $O(m^2)$ memory.
   #if part.foreign != () [The complexity of #listed(part.foreign) is not known to this report.]
 
-  #let symbols = (
-    [$m$ training rows], [$n$ features],
-    ..if learners.any(key => key not in ("neighbours", "learned")) { ([$M$ machines],) },
-    ..if learners.any(key => key not in ("neighbours", "learned", "ridge")) { ([$S$ rows kept],) },
-    ..if "perceptron" in learners or "learned" in learners { ([$L$ classes],) },
-    ..if "perceptron" in learners { ([$E$ epochs], [$U$ updates in all machines]) },
-    ..if "svm-local" in learners { ([$s$ rows in a cell],) },
-    ..if learners.any(key => key.starts-with("svm")) { ([$I$ solver steps in all machines],) },
-    ..if "svm-invariant" in learners { ([$V$ copies], [$G^2$ cells]) },
-  )
+  #let symbols = ([$m$ training rows], [$n$ features], ..costed.map(it => it.symbols).flatten().dedup())
   #tabulate(
     ([Algorithm], [Training], [Predicting one row]),
-    learners.map(key => definitions.at(key)).map(it => (it.title, it.training, it.predicting)),
+    costed.map(it => (it.title, it.training, it.predicting)),
     name: "complexity",
   )[Time complexity, for #listed(symbols).]
 ]

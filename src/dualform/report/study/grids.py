@@ -13,6 +13,7 @@ from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import shortened, spread
 from dualform.selection.candidates import is_number
 from dualform.selection.records import TESTING, TRAINING, VALIDATION
+from dualform.selection.tuning import mean_of_given
 
 _LISTED_CANDIDATES = 20
 
@@ -89,23 +90,27 @@ def _lines(method: ReportedMethod) -> tuple[str, dict[str, list[int]]]:
 def draw_curve(axes: Axes, method: ReportedMethod) -> None:
     results, metric, others = method.results, method.metric, len(method.axes) > 1
     name, lines = _lines(method)
-    lost = -metric.sign * method.validation
-    shown = sorted(lines, key=lambda line: lost[lines[line]].min())[: len(COLOURS)]
-    shown = [line for line in lines if line in shown]
+    lost = np.nan_to_num(-metric.sign * method.validation, nan=np.inf)
+    least = {line: lost[cells].min() for line, cells in lines.items()}
+    shown = sorted((line for line in lines if least[line] < np.inf), key=least.__getitem__)
+    shown = [line for line in lines if line in shown[: len(COLOURS)]]
     values = [params.get(name) for params in method.candidates]
     by_text = {repr(value): value for value in values}
     positions = curves.set_parameter_axis(axes, method, name, list(by_text.values()))
     place_of = dict(zip(by_text, positions, strict=True))
-    places, tested = np.array([place_of[repr(value)] for value in values]), results.values[TESTING]
+    places = np.array([place_of[repr(value)] for value in values])
+    kinds = {"Test": TESTING, "Validation": VALIDATION, "Training": TRAINING}
+    if np.isnan(results.values[TESTING]).any():
+        kinds = {"Validation": VALIDATION}  # A quick search tests only what it chose.
+    title, judged = next((title, results.values[kind]) for title, kind in kinds.items())
     if others:
         for style, (line, label) in enumerate(zip(shown, shortened(shown, 40), strict=True)):
             cells = lines[line]
-            curves.draw_errors(axes, list(places[cells]), tested[:, cells], style, label)
+            curves.draw_errors(axes, list(places[cells]), judged[:, cells], style, label)
     else:
-        kinds = {"Test": TESTING, "Validation": VALIDATION, "Training": TRAINING}
         for style, (label, kind) in enumerate(kinds.items()):
             curves.draw_errors(axes, list(places), results.values[kind], style, label)
     if not all(map(is_number, values)):  # Nothing lies between two categories.
         for drawn in axes.lines:
             drawn.set_linestyle("none")
-    curves.set_metric_axis(axes, metric, "test" if others else "", tested.mean(axis=0))
+    curves.set_metric_axis(axes, metric, title.lower() if others else "", mean_of_given(judged))

@@ -136,9 +136,11 @@ def _extent(study: Study) -> list[str]:
         ever, always = (
             f"{rows.sum():,}" if rows.any() else "none" for rows in (rates > 0, rates == 100)
         )
-        often = f" at least once and {always} in every run" * bool(study.runs > 1 and rates.any())
+        often = f" at least once and {always} every time" * bool(study.runs > 1 and rates.any())
         parts.append(f"{method.name} misses {ever}{often}")
-    sentences = [f"Of the {len(study.labels):,} rows, {', while '.join(parts)}."]
+    count = study.featured[0].results.is_held_out.any(axis=0).sum()
+    which = " that were held out" * bool(count < len(study.labels))
+    sentences = [f"Of the {count:,} rows{which}, {', while '.join(parts)}."]
     first, *second = (set(method.results.hardest.tolist()) for method in study.featured)
     if second:
         common = len(first & second[0])

@@ -1,7 +1,7 @@
 #import "/document/template.typ": *
+#import "definitions.typ": definitions
 
 #let several = data.methods.len() > 1
-#let learners = data.algorithms.learners.map(learner => learner.key)
 
 = Introduction
 
@@ -9,7 +9,7 @@ A classifier is useful only if it labels new rows well, and its fit to the train
 about that. This study therefore measures the #data.metric.title on rows that took no part in
 training#if data.protocol.chooses [ or in the choice of parameters]#if data.resampled [, and repeats the split to see how much of a result is luck].
 
-#if learners.any(key => key != "neighbours") [
+#if definitions.any(it => not it.asks-neighbours) [
   A kernel method scores a row by its similarity to the training rows. The measure of similarity,
   the _kernel_, lets a simple linear rule draw a curved boundary between classes.
 ]
@@ -21,7 +21,7 @@ training#if data.protocol.chooses [ or in the choice of parameters]#if data.resa
     as a maximal-margin classifier, for much less computation.
   ]
 ]
-#if data.baselines != () and learners != () [
+#if data.baselines != () and definitions != () [
   To show whether a kernel is worth having, the study includes #listed(data.baselines) from
   scikit-learn.
 ]

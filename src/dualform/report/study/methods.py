@@ -12,6 +12,7 @@ from dualform.report.document import Spread
 from dualform.report.study import wording
 from dualform.selection.candidates import Params
 from dualform.selection.records import VALIDATION
+from dualform.selection.tuning import mean_of_given
 from dualform.study.folder import file_name
 from dualform.study.results import MethodResults
 from dualform.targets.metrics import Metric
@@ -90,8 +91,8 @@ class ReportedMethod:
 
     @cached_property
     def validation(self) -> np.ndarray:
-        """[candidate], the mean over runs, rounded so that equal counts of mistakes tie."""
-        return np.asarray(self.results.values[VALIDATION].mean(axis=0).round(9))
+        """[candidate], the mean over the runs that tried it, rounded so that equal counts tie."""
+        return np.asarray(mean_of_given(self.results.values[VALIDATION]).round(9))
 
     @cached_property
     def candidates(self) -> list[Params]:

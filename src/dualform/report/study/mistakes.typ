@@ -1,4 +1,5 @@
 #import "/document/template.typ": *
+#import "definitions.typ": definitions
 
 #let (confusions, hardest) = (data.confusions, data.hardest)
 #let several = data.methods.len() > 1
@@ -57,9 +58,11 @@
 
 == The hardest rows
 
-Each run predicts every row with a model that was not trained on it: a test row with the final
-model, and a training row with the model of its fold. The hardest rows are those that
-#if data.runs > 1 [are missed in most runs] else [are missed], and among them those with the worst
+Each run predicts rows with a model that was not trained on them: a test row with the final
+model, and a training row with the model of its fold.
+#if data.protocol.kind == "forward" [The earliest rows are never held out, and so are never predicted.]
+The hardest rows are those that
+#if data.runs > 1 [are missed in the largest share of runs] else [are missed], and among them those with the worst
 _margin_. That is the true class's score less that of its best rival,
 #if data.classes > 2 [divided by the row's range of scores] else [divided by the root mean square of the model's margins].
 Where there is a vote, votes take the place of scores, and the margin over the whole grid settles
@@ -85,7 +88,7 @@ any tie that is left.
 #list(..hardest.readings.map(reading => [_#reading.case._ #reading.text]))
 
 #rich(hardest.surprise)
-#if several and hardest.surprise != () and data.algorithms.learners.any(learner => learner.key == "neighbours") [
+#if several and hardest.surprise != () and definitions.any(it => it.asks-neighbours) [
   A nearest-neighbour method is no independent witness here, since it repeats the neighbours.
 ]
 

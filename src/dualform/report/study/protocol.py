@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from dualform.report.document import Cell, Document
+from dualform.report.study import splits
 from dualform.report.study.context import Study
 from dualform.report.study.methods import distinct
 from dualform.report.study.pictures import ImageGrid
-from dualform.report.study.wording import fixed, quoted, share, shortened
+from dualform.report.study.wording import count_range, fixed, quoted, share, shortened
 from dualform.text import counted, joined
 
 _TABULATED_CLASSES = 4
@@ -26,32 +27,37 @@ _PACKAGES = {
 def add_data(document: Document, study: Study) -> dict[str, Any]:
     data = study.results.data
     _add_classes(document, study)
-    said = [*data.get("warnings", ()), f"The labels are {data['label_name']}."]
     return {
         "size": [*size(study), _balance(study), _duplicates(study)],
         "credit": data["credit"] or None,
         "preparation": [] if data["is_kernel_matrix"] else data["preparation"],
-        "notes": [note for note in data["notes"] if note not in said],
+        "notes": notes(study),
         "named_classes": len(study.classes) <= _NAMED_CLASSES,
         "samples": _plot_samples(document, study),
     }
 
 
+def notes(study: Study) -> list[str]:
+    """From reading the table, without those that the report has elsewhere."""
+    data = study.results.data
+    said = [*data["warnings"], *study.results.split["reasons"]]
+    return [n for n in data["notes"] if n not in said and not n.startswith("The labels are")]
+
+
 def protocol(study: Study) -> dict[str, Any]:
     settings, data = study.results.settings, study.results.data
-    tested = study.is_test.sum(axis=1)
     return {
         **{key: settings[key] for key in ("folds", "stratify", "per_class")},
         "seed": str(settings["seed"]),
-        "rows": f"{data['rows']:,}",
-        "training_rows": _count_range(study.training_rows),
-        "test_rows": _count_range(tested),
-        "test_share": f"{100 * (settings['test_size'] or 0):g}%",
+        "training_rows": count_range(study.training_rows),
         "auto": settings["scale"] == "auto" and not data["is_kernel_matrix"],
         "prepares": any("training rows" in sentence for sentence in data["preparation"]),
-        "grouped": bool(data["groups"]),
+        "kind": study.results.split["kind"],
+        "why": splits.why(study),
+        "how": splits.how(study),
+        "units": splits.tested_units(study),
         "chooses": any(method.axes for method in study.methods),
-        "ratio": f"{tested.sum() / study.training_rows.sum():.3f}",
+        "ratio": f"{study.results.resampling.overlap or 0:.3f}",
         "recipe": recipe(study),
         "software": _software(study),
         "hash": data["hash"][:16],
@@ -59,13 +65,13 @@ def protocol(study: Study) -> dict[str, Any]:
 
 
 def recipe(study: Study) -> str:
-    """NumPy code for run `r` and fold `f`. Stratified and grouped splits are told in words."""
+    """NumPy code for run `r` and fold `f`. Any but a plain random split is told in words."""
     settings, data = study.results.settings, study.results.data
     seed, lines = settings["seed"], []
-    if not settings["stratify"] and not data["groups"]:
+    if not settings["stratify"] and study.results.split["kind"] == "random":
         lines.append(f"rng = np.random.default_rng([{seed}, 0, r])")
         if study.has_fixed_test:
-            lines.append(f"train = np.arange({study.training_rows[0]})")
+            lines.append(f"train = np.arange({(~study.is_test[0]).sum()})")
         else:
             lines += [
                 f"N, T = {data['rows']}, {study.is_test[0].sum()}",
@@ -78,10 +84,6 @@ def recipe(study: Study) -> str:
     return "\n".join(lines)
 
 
-def _count_range(counts: np.ndarray) -> str:
-    return " to ".join(f"{count:,}" for count in sorted({counts.min(), counts.max()}))
-
-
 def size(study: Study) -> list[str]:
     data, settings = study.results.data, study.results.settings
     own_rows = data["rows"] - (data["test_rows"] or 0)
@@ -91,7 +93,7 @@ def size(study: Study) -> list[str]:
     sentences = [
         f"The data set {quoted(data['name'])} has {data['rows_in_source']:,} rows, {features}."
     ]
-    if own_rows < data["rows_in_source"]:
+    if own_rows < data["rows_in_source"]:  # Formats 1 and 2 drew the test rows from a sample too.
         sentences.append(
             f"The study uses {own_rows:,} of them: up to {settings['per_class']:,} of each class, "
             "drawn once at random."
@@ -105,6 +107,12 @@ def size(study: Study) -> list[str]:
     if data["groups"]:
         sentences.append(f"The rows fall into {counted(data['groups'], 'group')}.")
     column = f" ({data['label_name']})" if data["label_name"] else ""
+    if not study.classes:
+        low, middle, high = (study.quantity(q) for q in np.percentile(study.labels, [0, 50, 100]))
+        return [
+            *sentences,
+            f"The label{column} runs from {low} to {high}, with a median of {middle}.",
+        ]
     sentences.append(f"The label{column} has {data['classes']:,} classes.")
     trained = np.unique(study.labels[:own_rows])
     if unseen := [quoted(text) for c, text in enumerate(study.classes) if c not in trained]:

@@ -3,34 +3,15 @@
 #let p = data.protocol
 #let metric = data.metric
 #let pairs = data.comparison.pairs
+#let swaps-units = p.units != "row" or metric.name == "log-loss"
+#let first-run = not data.resampled and not swaps-units and data.runs > 1
 
 = Protocol
 
 == Splits and selection
 
-#if data.fixed_test [
-  The split is fixed: #p.training_rows rows for training and the #p.test_rows given rows for
-  testing.
-  #if data.runs > 1 [
-    The #data.runs runs differ only in their folds and in the learners' seeds, so their spread says
-    nothing about other test sets.
-  ]
-] else [
-  #if data.runs > 1 [Each of #data.runs runs splits] else [One run splits] the #p.rows rows at
-  random into #p.training_rows for training and #p.test_rows for testing
-  (#if p.grouped [about ]#p.test_share).
-]
-The training rows are dealt into #p.folds folds.
-#let parts = if data.fixed_test [folds] else [splits and folds]
-#if p.grouped [
-  The #parts are grouped: the rows of a group stay together.
-  #if p.stratify [They are also stratified, as far as whole groups allow.]
-] else if p.stratify [
-  The #parts are stratified: each has its share of every class, to within one row.
-] else [
-  The #parts are not stratified.
-]
-#if pairs > 0 [All methods see the same #parts.]
+#rich(p.why + p.how)
+#if pairs > 0 [All methods see the same rows.]
 
 + Each candidate, which is one setting of a method's parameters, is trained
   #if p.folds == 2 [twice] else [#p.folds times], with
@@ -58,6 +39,10 @@ Validation models learn from fewer rows than final ones, which tends to make the
   _F1_ is the harmonic mean of precision and recall,
   #if data.classes == 2 [for #metric.positive.] else [averaged over the classes that are tested or predicted.]
 ]
+#if metric.name == "log-loss" [
+  The _log loss_ is the mean of $-ln p$, where $p$ is the probability that a row's true class gets.
+  Scores become probabilities by a map that is fitted on held-out training rows.
+]
 #if data.skewed or metric.name == "balanced-error" [
   The _balanced error_ is the mean, over the classes in a test set, of each class's error.
 ]
@@ -81,25 +66,33 @@ Validation models learn from fewer rows than final ones, which tends to make the
       stands in for it.
     ]
   ] else [
-    With one test set, a test over resampled splits does not apply. The #metric.test is used on
-    the test rows#if data.runs > 1 [ of run 0].
-    #if metric.name == "error" [
-      It counts the rows that only one of two methods misses. If both are equally good, each such row
-      is a fair coin's toss between them, and the two-sided _p_-value is binomial. It rarely finds a
-      difference where there is none @dietterich.
-    ] else if metric.name == "auc" [
-      It estimates the variance of the difference from each row's share of the rivals that it
-      outranks, and takes the two-sided _p_-value from the normal distribution @delong. That is rough if a
-      class has few test rows.
+    #if p.kind == "forward" and not data.fixed_test [The test rows are no random draw] else [There is one test set],
+    so a test over resampled splits does not apply. The #metric.test is used on the test
+    rows#if first-run [ of run 0].
+    #if swaps-units [
+      The difference between two methods is split, to first order, into a part for each #p.units.
+      If the methods are equally good, each part is as likely to have the other sign. So _p_ is the
+      share of 9,999 random choices of the signs, with the real one among them, that leave as large a
+      difference. Past 200 parts, the normal distribution stands in for those. The 95% interval is
+      Student's, from the spread of the parts.
     ] else [
-      Each row swaps the two methods' predictions by a fair coin's toss, 9,999 times over, and _p_ is
-      the share of tosses, with the real result among them, that leave as large a difference.
+      #if metric.name == "error" [
+        It counts the rows that only one of two methods misses. If both are equally good, each such row
+        is a fair coin's toss between them, and the two-sided _p_-value is binomial. It rarely finds a
+        difference where there is none @dietterich.
+      ] else if metric.name == "auc" [
+        It estimates the variance of the difference from each row's share of the rivals that it
+        outranks, and takes the two-sided _p_-value from the normal distribution @delong. That is rough if a
+        class has few test rows.
+      ] else [
+        Each row swaps the two methods' predictions by a fair coin's toss, 9,999 times over, and _p_ is
+        the share of tosses, with the real result among them, that leave as large a difference.
+      ]
+      The 95% interval is a normal approximation#if first-run [, with the width of run 0 around the mean lead].
     ]
-    The 95% interval is a normal approximation#if data.runs > 1 [, with the width of run 0 around the mean lead].
     The test covers the chance in drawing test rows, for these
     trained models. It does not cover another training set or another seed, so it compares models
-    and not algorithms. It also takes test rows to be
-    independent#if p.grouped [, which rows of one group are not, so its _p_-values may be too small].
+    and not algorithms. It also takes each #p.units to be independent of the others.
   ]
 
   #if pairs > 1 [
@@ -108,5 +101,5 @@ Validation models learn from fewer rows than final ones, which tends to make the
     capped at 1. The intervals are not adjusted.
   ] else [There is one pair, so _p_ needs no adjustment.]
   A difference is _clear_ if its #if pairs > 1 [adjusted] _p_ is below
-  0.05#if not data.resampled and data.runs > 1 [ and run 0 favours the method with the better mean].
+  0.05#if first-run [ and run 0 favours the method with the better mean].
 ]

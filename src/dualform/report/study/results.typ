@@ -1,5 +1,4 @@
 #import "/document/template.typ": *
-#import "learned.typ": importances
 
 #let (metric, comparison, grids) = (data.metric, data.comparison, data.grids)
 
@@ -28,7 +27,7 @@
   #results("tests", grouped: true)[
     The #metric.test for each pair. The lead is in test
     #metric.title#if metric.unit != "" [, in percentage points], with its 95% interval.
-    #if not data.resampled and metric.name == "error" [
+    #if comparison.counted [
       The counts are test rows#if data.runs > 1 [ of run 0].
     ]
     #if comparison.clear > 0 [Clear differences are bold.]
@@ -87,4 +86,24 @@
   ]
 ]
 
-#importances
+#if data.reliability != none [
+  == How far the probabilities hold
+
+  Each run turned scores into probabilities by a map that it fitted on held-out training rows.
+  #refer("reliability") checks them on the test rows. #rich(data.reliability.text)
+
+  #plot("reliability", data.reliability.caption)
+]
+
+#if data.importances != () [
+  == The columns that #listed(data.importances.map(it => it.name)) use#if data.importances.len() == 1 [s]
+
+  #refer("importances") ranks the columns.
+  #for method in data.importances [#rich(method.text) ]
+
+  #panel("importances", data.importances.map(it => ("importances-" + it.slug, it.name)))[
+    Each column's share in the variation of the scores. A text column counts once, with all its
+    categories. Columns that carry the same information share their importance, and importance is
+    not cause.
+  ]
+]

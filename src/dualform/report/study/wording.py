@@ -56,6 +56,11 @@ def directions(metric: Metric) -> tuple[str, str]:
     return ("lower", "higher") if metric.sign < 0 else ("higher", "lower")
 
 
+def shortfall(values: Any, metric: Metric) -> Any:
+    """How far from perfect, in hundredths unless the metric is a percentage already."""
+    return abs(values - metric.bounds[metric.sign > 0]) * (1 if metric.unit else 100)
+
+
 def share(part: float, whole: float) -> str:
     """In percent, never rounded to none or to all.
 
@@ -84,6 +89,10 @@ def significant(value: float) -> str:
 
 def duration(seconds: float) -> str:
     return f"{significant(seconds)}\xa0s" if seconds >= 1 else f"{significant(1e3 * seconds)}\xa0ms"
+
+
+def count_range(counts: Any) -> str:
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
 
 
 def some_of(part: int, whole: int, noun: str) -> str:

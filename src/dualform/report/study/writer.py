@@ -15,6 +15,7 @@ from dualform.report.study.context import Study
 from dualform.report.study.grids import add_grids
 from dualform.report.study.hardest import add_hardest
 from dualform.report.study.importances import add_importances
+from dualform.report.study.reliability import add_reliability
 from dualform.report.study.untuned import add_untuned
 from dualform.report.study.widths import add_widths
 from dualform.study.folder import complete
@@ -22,14 +23,15 @@ from dualform.study.results import Results
 from dualform.text import counted
 
 
-def write_study_report(folder: Path, force: bool = False) -> list[Path]:
-    study, document = Study(Results.load(folder)), Document(folder, force)
-    planned, is_brief = study.results.manifest["methods"], study.results.is_brief
+def write_study_report(folder: Path, results: Results, force: bool) -> list[Path]:
+    """A quantity has only the short report."""
+    study, document = Study(results), Document(folder, force)
+    is_short = results.is_brief or results.target.classes is None
     with complete(folder):
-        data = (brief.sections if is_brief else _sections)(document, study)
-    data["unfinished"] = [name for name in planned if name not in study.results.methods]
+        data = (brief.sections if is_short else _sections)(document, study)
+    data["unfinished"] = [n for n in results.manifest["methods"] if n not in results.methods]
     return document.write(
-        brief.SOURCE if is_brief else Path(__file__).with_name("report.typ"), data
+        brief.SOURCE if is_short else Path(__file__).with_name("report.typ"), data
     )
 
 
@@ -61,6 +63,7 @@ def _sections(document: Document, study: Study) -> dict[str, Any]:
         "algorithms": algorithms(study),
         "comparison": add_comparison(document, study),
         "roc": classes.add_ranking_curves(document, study),
+        "reliability": add_reliability(document, study, study.ranked[0]),
         "choices": add_choices(document, study),
         "grids": add_grids(document, study),
         "importances": add_importances(document, study),

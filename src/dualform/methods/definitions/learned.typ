@@ -1,10 +1,8 @@
-// The definition of the learned kernel, and the section on its importances.
-#import "/document/template.typ": *
-
-#let learned = (
+(
   title: [Learned kernel],
   training: $O(m^3 + L m^2)$,
   predicting: $O(m (n + L) + n^2)$,
+  symbols: ([$L$ classes],),
   body: values => [
     Two members each fit kernel ridge to the indicators of the classes, less the classes' shares.
     They differ in their kernels:
@@ -24,23 +22,10 @@
     are merged, and a row that equals a training row takes in that row's labels as far as copies
     agree in training.
 
-    #if not data.protocol.grouped [
+    #if true [
       This method is not trained on the study's folds. Its predictions for training rows are those
       held-out ones. The kernels were learned with those rows, so its validation figures are
       optimistic, most of all on a small table. Its test figures are not affected.
     ]
   ],
 )
-
-#let importances = if data.importances != () [
-  == The columns that #listed(data.importances.map(it => it.name)) use#if data.importances.len() == 1 [s]
-
-  #refer("importances") ranks the columns.
-  #for method in data.importances [#rich(method.text) ]
-
-  #panel("importances", data.importances.map(it => ("importances-" + it.slug, it.name)))[
-    Each column's share in the variation of the scores. A text column counts once, with all its
-    categories. Columns that carry the same information share their importance, and importance is
-    not cause.
-  ]
-]
