@@ -49,13 +49,13 @@ def draw_predictions(axes: Axes, study: Study, method: ReportedMethod) -> None:
     _draw_dots(axes, predicted := _predicted(study, method), study.test_labels)
     ends = [predicted.min(), predicted.max()]
     axes.plot(ends, ends, color="black", linestyle=":", linewidth=1)
-    axes.set(xlabel=f"Predicted {_label(study)}", ylabel=f"True {_label(study)}")
+    axes.set(xlabel="Predicted value", ylabel="True value")
 
 
 def draw_residuals(axes: Axes, study: Study, method: ReportedMethod) -> None:
     predicted = _predicted(study, method)
     _draw_residuals(axes, predicted, study.test_labels - predicted)
-    axes.set_xlabel(f"Predicted {_label(study)}")
+    axes.set_xlabel("Predicted value")
 
 
 def draw_drift(axes: Axes, study: Study, method: ReportedMethod) -> None:
@@ -133,7 +133,3 @@ def _predicted(study: Study, method: ReportedMethod) -> Floats:
 
 def _cell(study: Study, value: float) -> Number:
     return Number(float(value), study.quantity(value))
-
-
-def _label(study: Study) -> str:
-    return shortened([study.label_column or "value"], 24)[0]

@@ -73,10 +73,6 @@ def _describe(study: Study, method: ReportedMethod) -> list[str]:
         choice = method.choice(int(method.times_chosen.argmax()))
         which = "the usual choice" if study.runs > 1 else "the choice"
         tried, count = np.count_nonzero(~np.isnan(method.validation)), len(method.candidates)
-        among = (
-            f"the {tried:,} settings that a search tried"
-            if tried < count
-            else f"{count:,} settings"
-        )
-        sentences.append(f"Of {among}, {which} was {choice}.")
+        among = f"{tried:,} settings" + " that a search tried" * bool(tried < count)
+        sentences.append(f"Of the {among}, {which} was {choice}.")
     return sentences

@@ -82,9 +82,7 @@ def hard_rows(study: Study, method: ReportedMethod) -> list[HardRow]:
             neighbours=neighbours[place],
             votes=dict(Counter(study.labels[neighbours[place]].tolist()).most_common()),
             remoteness=None if distances is None else 100 * (typical < distances[place]).mean(),
-            others=[
-                each.usual_prediction(row) for each in others if each.is_held_out[:, row].any()
-            ],
+            others=[m.usual_prediction(row) for m in others if m.is_held_out[:, row].any()],
             missed_by=sum(bool(other.miss_rates[row] > 50) for other in others),
         )
         for place, row in enumerate(results.hardest)

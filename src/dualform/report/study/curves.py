@@ -44,7 +44,7 @@ def set_parameter_axis(
 def draw_errors(
     axes: Axes, places: Sequence[float], errors: np.ndarray, style: int, label: str
 ) -> None:
-    """`errors` is [run, place], with NaN for what was not tried. Bars are one standard deviation."""
+    """`errors` is [run, place], with NaN where not tried. Bars are one standard deviation."""
     runs = np.count_nonzero(~np.isnan(errors), axis=0)
     order = [place for place in np.argsort(places) if runs[place]]
     errors, runs = errors[:, order], runs[order]

@@ -93,11 +93,11 @@ def size(study: Study) -> list[str]:
     sentences = [
         f"The data set {quoted(data['name'])} has {data['rows_in_source']:,} rows, {features}."
     ]
-    if own_rows < data["rows_in_source"]:  # Formats 1 and 2 drew the test rows from a sample too.
-        sentences.append(
-            f"The study uses {own_rows:,} of them: up to {settings['per_class']:,} of each class, "
-            "drawn once at random."
-        )
+    if own_rows < data["rows_in_source"]:
+        drawn = "with the classes in their real shares"
+        if study.results.manifest["format"] < 3:
+            drawn = f"up to {settings['per_class']:,} of each class"
+        sentences.append(f"The study uses {own_rows:,} of them, drawn once at random, {drawn}.")
     if data["test_rows"]:
         sentences.append(
             f"The test set, {quoted(data['test_name'])}, adds {counted(data['test_rows'], 'row')}."
@@ -108,11 +108,9 @@ def size(study: Study) -> list[str]:
         sentences.append(f"The rows fall into {counted(data['groups'], 'group')}.")
     column = f" ({data['label_name']})" if data["label_name"] else ""
     if not study.classes:
-        low, middle, high = (study.quantity(q) for q in np.percentile(study.labels, [0, 50, 100]))
-        return [
-            *sentences,
-            f"The label{column} runs from {low} to {high}, with a median of {middle}.",
-        ]
+        low, middle, high = map(study.quantity, np.percentile(study.labels, [0, 50, 100]))
+        span = f"runs from {low} to {high}, with a median of {middle}"
+        return [*sentences, f"The label{column} {span}."]
     sentences.append(f"The label{column} has {data['classes']:,} classes.")
     trained = np.unique(study.labels[:own_rows])
     if unseen := [quoted(text) for c, text in enumerate(study.classes) if c not in trained]:

@@ -47,21 +47,17 @@ def tested_units(study: Study) -> str:
 def _test_sets(study: Study) -> list[str]:
     tested, kind, runs = study.is_test.sum(axis=1), study.results.split["kind"], study.runs
     training, test = count_range(study.training_rows), count_range(tested)
+    sizes = f"{training} rows for training and {test} for testing"
     if study.has_fixed_test:
-        fixed = f"The split is fixed: {training} rows for training and the {test} given rows for testing."
         alike = f"The {runs} runs share it, so their spread says nothing about other test sets."
-        return [fixed, alike] if runs > 1 else [fixed]
+        return [f"The split is fixed, with {sizes}.", *[alike] * (runs > 1)]
     if kind != "forward":
         who = f"Each of {runs} runs" if runs > 1 else "One run"
         what = "groups" if kind == "grouped" else "rows"
-        return [
-            f"{who} splits the {what} at random, into {training} rows for training and {test} for testing."
-        ]
+        return [f"{who} splits the {what} at random, into {sizes}."]
     latest = f"The latest {share(tested.sum(), len(study.labels))} of the rows"
     if runs == 1:
-        return [
-            f"{latest}, {test} of them, test a model that learned from {training} earlier rows."
-        ]
+        return [f"{latest} are tested, which leaves {sizes}."]
     return [
         f"{latest} are cut into {runs} periods of {test} rows. Each run tests on one period, and "
         f"trains on {training} earlier rows."
