@@ -9,8 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from typer.testing import CliRunner
 
-from dualform import SVC, KernelNeighborsClassifier, KernelPerceptron, load_data, save_model
+from dualform import SVC, KernelNeighborsClassifier, KernelPerceptron, load_data, save_model, train
 from dualform.cli.main import app
+from dualform.data import matching
 from dualform.errors import InputError
 
 IRIS = load_iris()
@@ -97,13 +98,73 @@ def test_labels_stay_text_and_on_one_line(expected):
         (FRAME.drop(columns="b"), False, "3 columns besides the labels.*has 4 features"),
         (FRAME[["a", "b"]], False, "has 2 columns, but the training data has 4 features"),
         (FRAME.assign(kind=1.5), False, "has 5 columns, but the training data has 4 features"),
-        (FRAME.assign(c=np.nan), True, "line 2, column 'c': the value is missing"),
+        (FRAME.assign(c=FRAME.c.shift()), True, "line 2, column 'c': the value is missing"),
         (FRAME.assign(c=np.inf), True, "line 2, column 'c': the value is infinite"),
     ],
 )
 def test_refusals(frame, header, message, expected):
     with pytest.raises(InputError, match=message):
         predict(frame, header=header)
+
+
+def test_standard_input_is_read_as_a_file(expected):
+    text = FRAME.to_csv(index=False).encode()
+    assert CliRunner().invoke(app, ["predict", "m", "-"], input=text).stdout.split() == expected
+
+
+def test_a_file_in_pieces_prints_what_it_does_whole(expected, monkeypatch):
+    flags = "--confidences", "--keep", "a", "--explain", "1"
+    whole = predict(FRAME, *flags)
+
+    def in_pieces(source, *others):
+        for start in (0, 60, 120):
+            FRAME[start : start + 60].to_csv(source, index=False)
+            yield matching.read_rows(source, *others)
+
+    monkeypatch.setattr(matching, "read_chunks", in_pieces)
+    pieces = predict(FRAME, *flags)
+    assert (pieces.stdout, pieces.stderr) == (whole.stdout, whole.stderr)
+
+
+def test_reasons_are_the_largest_contributions_with_their_cells_as_text(expected):
+    plans = np.resize(["=1+1", "basic", "basic"], 150)
+    frame = FRAME[["a", "b"]].assign(**{"@plan": plans}, same=1, kind=plans == "basic")
+    model = train(frame, label="kind", method="svm", out="other")
+    result = predict(frame, "--explain", "9", model="other", float_format="%.3f")
+    header, *rows = csv.reader(io.StringIO(result.stdout))
+    assert header[:5] == ["label", "reason 1", "cell 1", "contribution 1", "reason 2"]
+    assert rows[0][:3] == ["False", "'@plan", "'=1+1"] and rows[0][10:] == ["", "", ""]
+    assert set(rows[0][5:9:3]) == {"5.100", "3.500"} and "typical rows" in result.stderr
+    sizes = [[float(cell or 0) for cell in row[3:12:3]] for row in rows]
+    found = model.explain(frame).to_numpy()
+    largest = np.take_along_axis(found, np.argsort(-abs(found), axis=1), 1)[:, :3]
+    np.testing.assert_allclose(sizes, largest, rtol=1e-5)
+
+
+def test_quantities_and_their_intervals(expected):
+    frame = FRAME[["a", "b", "c", "d"]]
+    model = train(frame, label="d", task="regress", method="ridge", out="other")
+    values, ends = model.predict(frame), model.predict_interval(frame, 0.8)
+    result = predict(frame, model="other")
+    np.testing.assert_allclose(np.array(result.stdout.split(), float), values, rtol=1e-9)
+    assert f"RMSE: {np.mean((values - frame.d) ** 2) ** 0.5:.4g} (150 rows)" in result.stderr
+    result = predict(frame, "--interval", "80%", "--explain", "1", model="other")
+    printed = pd.read_csv(io.StringIO(result.stdout))
+    assert list(printed)[-3:] == ["prediction", "lower", "upper"]
+    np.testing.assert_allclose(printed.iloc[:, -3:], np.column_stack([values, ends]), rtol=1e-9)
+    assert f"hold {frame.d.between(*ends.T).mean():.1%}" in result.stderr
+    for flags in (["--probabilities"], ["--confidences"], ["--threshold", "0.5"]):
+        with pytest.raises(InputError, match="quantity"):
+            predict(frame, *flags, model="other")
+    with pytest.raises(InputError, match="Intervals are for a quantity"):
+        predict(FRAME, "--interval", "0.9")
+
+
+def test_a_feature_that_has_gone_can_be_dropped(expected):
+    train(FRAME, label="kind", method="svm", out="other")
+    with pytest.raises(InputError, match="--drop"):
+        predict(FRAME.assign(b=np.nan), model="other")
+    assert len(predict(FRAME.assign(b=np.nan), "--drop", "b", model="other").stdout.split()) == 150
 
 
 def test_a_damaged_model_gets_one_message(expected, tmp_path, run_dualform):

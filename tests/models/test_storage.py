@@ -4,13 +4,16 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from dataclasses import fields, is_dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
 from scipy import sparse
 from sklearn import preprocessing, svm
 from sklearn.base import BaseEstimator, clone
@@ -25,16 +28,17 @@ from dualform import (
     KernelNeighborsClassifier,
     KernelPerceptron,
     KernelRidgeClassifier,
+    TableEncoder,
     VirtualSupportVectors,
     load_model,
     save_model,
 )
-from dualform.data.preparation import Preparation
 from dualform.errors import InputError
 from dualform.kernels import Gaussian, Laplace, Linear, Polynomial
 from dualform.learners.base import State
 from dualform.models import storage
 from dualform.models.encoding import decode, encode
+from dualform.models.members import Members, read_member
 
 IRIS = load_iris()
 X, Y = IRIS.data, np.array(["Müller", "NA", "猫"])[IRIS.target]
@@ -52,7 +56,7 @@ CASES = [
     (SVC(C=np.inf, class_weight={0: 2.0, 1: 1.0}), X[:100], IRIS.target[:100]),
     (SVC(multiclass="ovr", gamma=np.float32(0.3)), FRAME, pd.Series(Y, dtype=object)),
     (KernelNeighborsClassifier(np.int64(3), weights="distance"), X, Y),
-    (make_pipeline(Preparation("standard", True, (3,)), "passthrough", SVC()), X, Y),
+    (make_pipeline(TableEncoder(categorical_features=(3,)), "passthrough", SVC()), X.round(), Y),
     (VirtualSupportVectors(make_pipeline(GradientFeatures(cells=2), SVC()), (2, 2)), X, Y),
     (make_pipeline(PCA(2, whiten=True), make_pipeline(SVC())), X, Y),
     (make_pipeline(preprocessing.StandardScaler().set_output(transform="pandas"), SVC()), FRAME, Y),
@@ -66,6 +70,8 @@ def assert_same(loaded, saved):
         assert type(loaded) is type(saved)
         if type(saved).__module__.startswith("dualform") or isinstance(saved, Pipeline):
             assert_same(vars(loaded), vars(saved))
+    elif is_dataclass(saved):
+        assert_same(*([getattr(own, f.name) for f in fields(saved)] for own in (loaded, saved)))
     elif isinstance(saved, dict):
         assert loaded.keys() == saved.keys()
         assert_same([loaded[key] for key in saved], list(saved.values()))
@@ -133,8 +139,50 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.text() | st.floats(allow
     )
 )
 def test_plain_values_survive_strict_json(value):
-    text = json.dumps(encode(value, []), allow_nan=False)
-    assert repr(decode(json.loads(text), None)) == repr(value)
+    text = json.dumps(encode(value, Members()), allow_nan=False)
+    assert repr(decode(json.loads(text), None, {})) == repr(value)
+
+
+def archived(value):
+    """The value after storing, and the arrays that were written for it."""
+    node = encode(value, members := Members())
+    with zipfile.ZipFile(io.BytesIO(), "w") as archive:
+        members.write(archive)
+        read = partial(read_member, archive)
+        return decode(node, read, {}), [read(k) for k in range(len(archive.namelist()))]
+
+
+@given(
+    st.lists(
+        arrays.arrays(
+            st.sampled_from(["f8", "f4", ">i8", "U2", "?"]),
+            st.sampled_from([(), (0,), (3,), (0, 8), (5, 0), (4, 8), (6, 8), (2, 2, 4)]),
+        ),
+        max_size=4,
+    ),
+    st.booleans(),
+)
+def test_arrays_come_back_to_the_bit_and_apart(tables, transposed):
+    tables = [table.T if transposed else table for table in tables] * 2
+    found, _ = archived(tables)
+    for loaded, saved in zip(found, tables, strict=True):
+        assert (loaded.dtype, loaded.shape) == (saved.dtype, saved.shape)
+        assert loaded.tobytes() == saved.tobytes()
+    assert not any(map(np.shares_memory, found, found[len(found) // 2 :]))
+
+
+def test_no_row_is_stored_twice():
+    rows = np.random.default_rng(0).normal(size=(50, 6))
+    found, written = archived([rows[:30], rows[20:], rows[[1, 1, 40]]])
+    np.testing.assert_array_equal(found[2], rows[[1, 1, 40]])
+    assert [each.shape for each in written if each.dtype == float] == [rows.shape]
+
+
+def test_rows_of_categories_are_stored_compactly(tmp_path):
+    codes = np.random.default_rng(0).integers(6, size=(1000, 12))
+    model = KernelNeighborsClassifier().fit(np.eye(6)[codes].reshape(1000, -1), codes[:, 0])
+    save_model(model, tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 8 * 1000 * 72 / 10
 
 
 class Subclass(SVC):
@@ -159,7 +207,7 @@ def test_what_cannot_be_saved_is_named_and_leaves_no_file(model, message, tmp_pa
 
 
 def test_an_unfitted_model_is_refused(tmp_path):
-    for model in (SVC(), make_pipeline(Preparation(), SVC())):
+    for model in (SVC(), make_pipeline(TableEncoder(), SVC())):
         with pytest.raises(ValueError, match="not fitted"):
             save_model(model, tmp_path / "model")
 

@@ -13,7 +13,17 @@ from typing import Annotated, Any
 import typer
 
 import dualform
-from dualform.cli import complexity, explain, methods, options, predict, report, study, train
+from dualform.cli import (
+    complexity,
+    explain,
+    export,
+    methods,
+    options,
+    predict,
+    report,
+    study,
+    train,
+)
 from dualform.cli.console import forgiving_streams, harmless, say
 from dualform.text import spelling_options
 
@@ -28,6 +38,7 @@ app.command()(study.study)
 app.command()(report.report)
 app.command()(train.train)
 app.command()(predict.predict)
+app.command()(export.export)
 app.command()(methods.methods)
 app.command()(complexity.complexity)
 app.add_typer(explain.app, name="explain")

@@ -20,9 +20,7 @@ class Answers(NamedTuple):
 
 
 def answers_of(model: Any, X: Any) -> Answers:
-    *transformers, last = steps_of(model)
-    for transformer in transformers:
-        X = transformer.transform(X)
+    last, X = through_steps(model, X)
     meaning = meaning_of(last, len(getattr(last, "classes_", ())))
     if meaning == Meaning.QUANTITIES:
         values = getattr(last, "_predict_with_spread", last.predict)(X)
@@ -42,6 +40,14 @@ def answers_of(model: Any, X: Any) -> Answers:
     if values.shape[1] != len(order) or not np.isfinite(values).all():
         values = np.eye(len(order))[predicted]
     return Answers(predicted, np.asarray(values, np.float64), meaning)
+
+
+def through_steps(model: Any, X: Any) -> tuple[Any, Any]:
+    """The learner at the end of a model, and the rows as they reach it."""
+    *transformers, last = steps_of(model)
+    for transformer in transformers:
+        X = transformer.transform(X)
+    return last, X
 
 
 def confidences_of(learner: Any, X: Any) -> Floats:

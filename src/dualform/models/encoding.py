@@ -11,17 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from dualform.data.limits import check_memory
 from dualform.errors import InputError
 from dualform.kernels.base import FromCallable
 from dualform.models.kinds import KINDS, class_named
+from dualform.models.members import Members
 
 
 class UnknownPartError(Exception):
     """The file names a class, a parameter or an attribute that this release does not have."""
 
 
-def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
-    """The value as JSON. Each array is appended to `arrays`, and stands as its position there."""
+def encode(value: Any, arrays: Members) -> Any:
+    """The value as JSON. Its arrays go to `arrays`."""
 
     def each(values: Any) -> list[Any]:
         return [encode(inner, arrays) for inner in values]
@@ -45,8 +47,7 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     if isinstance(value, np.ndarray):
         if value.dtype.hasobject:
             return {"objects": each(value)}
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        return arrays.add(value)
     if sparse.issparse(value):
         table = value.tocsr()
         return {"csr": each([*table.shape, table.data, table.indices, table.indptr])}
@@ -55,7 +56,7 @@ def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
     return _encode_instance(value, arrays)
 
 
-def _encode_instance(value: Any, arrays: list[NDArray[Any]]) -> dict[str, Any]:
+def _encode_instance(value: Any, arrays: Members) -> dict[str, Any]:
     name = type(value).__name__
     if name not in KINDS or class_named(name) is not type(value):
         raise InputError(_refusal(value))
@@ -116,6 +117,10 @@ def decode(
             return np.array(each(items), dtype=object)
         case {"array": int(position)}:
             return array_at(position)
+        case {"rows": [dict(), dict()] as parts}:
+            distinct, places = each(parts)
+            check_memory("this model", places.size * distinct[:1].nbytes)
+            return distinct[places]
         case {"csr": [int(height), int(width), *parts]}:
             table = sparse.csr_array(tuple(each(parts)), shape=(height, width))
             table.check_format(full_check=True)
@@ -140,6 +145,7 @@ def _instance(name: str, params: dict[str, Any], state: dict[str, Any]) -> Any:
     for unknown in params.keys() - known:
         raise UnknownPartError(f"{name}.{unknown}")
     instance = cls(**params)
+    state = kind.converted(instance, state)
     for unknown in state.keys() - kind.known(instance):
         raise UnknownPartError(f"{name}.{unknown}")
     if state and not (state.keys() >= kind.required(instance) and kind.restore(instance, state)):

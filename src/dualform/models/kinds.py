@@ -43,6 +43,18 @@ class Kind:
     def known(self, instance: Any) -> set[str]:
         return {each.name for each in _state_fields(instance)} | self._attributes.keys()
 
+    def converted(self, instance: Any, state: dict[str, Any]) -> dict[str, Any]:
+        """In today's fields, if the learner's state class converts older ones in `from_stored`."""
+        algorithm = algorithm_of(instance)
+        if not (state and algorithm and hasattr(algorithm.state, "from_stored")):
+            return state
+        own = {key: part for key, part in state.items() if key not in self._attributes}
+        if own.keys() > (names := {each.name for each in _state_fields(instance)}):
+            return state  # A newer release wrote it.
+        now = algorithm.state.from_stored(own)
+        others = {key: part for key, part in state.items() if key not in own}
+        return others | {name: getattr(now, name) for name in names}
+
     def state_of(self, instance: Any) -> dict[str, Any]:
         held = vars(instance)
         state = {key: held[name] for key, name in self._attributes.items() if name in held}

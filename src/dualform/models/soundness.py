@@ -18,6 +18,9 @@ def require_sound(model: Any) -> None:
     if isinstance(model, TableModel):
         if not model.schema.is_sound():
             raise ValueError("its columns are not described as they were saved")
+        typical, width = model.typical_rows, len(model.schema.features)
+        if typical is not None and (typical.shape[1:], typical.dtype) != ((width,), np.float64):
+            raise ValueError("its typical rows do not have its columns")
         model = model.estimator
     if (width := _width_of(model)) <= _WIDEST_TRIAL:
         # A sound model may refuse this row, but only with one of our own errors.

@@ -1,16 +1,14 @@
 """The model file: a zip archive of one JSON document and its arrays."""
 
-import io
 import json
 import os
 import zipfile
 import zlib
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,6 +17,7 @@ from dualform.data.limits import check_memory
 from dualform.errors import InputError
 from dualform.files import atomic_write
 from dualform.models.encoding import UnknownPartError, decode, encode
+from dualform.models.members import Members, read_member
 from dualform.models.soundness import require_sound
 from dualform.models.table_model import TableModel
 from dualform.models.upgrades import FORMAT_1
@@ -39,25 +38,40 @@ def save_model(
 ) -> None:
     """Write a fitted estimator to a file that holds no code. A crash leaves no half file.
 
-    Args:
-        model: One of Dualform's estimators, a `Pipeline` that ends in one, or what `load_model`
-            returned.
-        path: The file to write.
-        data: What `load_data` returned for the training rows. Its column names and categories
-            are saved too, so that the model can read other files as `dualform train`'s do.
-        force: Replace an existing file.
+    Parameters
+    ----------
+    model : estimator
+        One of Dualform's, a `Pipeline` that ends in one, or what `load_model` returned.
+    path : str or path
+        The file to write.
+    data : Dataset, default=None
+        What `load_data` returned for the training rows. Its columns are saved too, so that the
+        model reads other files and explains its answers, as one from `train` does.
+    force : bool, default=False
+        Whether to replace an existing file.
 
-    Raises:
-        ValueError: The file exists, or the model is not fitted or has a part that cannot be saved.
+    Raises
+    ------
+    InputError
+        The file exists, or the model is not fitted or has a part that cannot be saved.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from dualform import SVC
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/tiny.model")
+    ...     load_model(f"{folder}/tiny.model").predict([[0.9]]).tolist()
+    ['yes']
     """
     if isinstance(model, str | os.PathLike):
         raise InputError("The model comes first: save_model(model, path).")
     path = checked_destination(path, force)
-    encode(model, [])  # A part that cannot be saved is named before anything else is asked of it.
+    encode(model, Members())  # A part that cannot be saved is named before it is asked anything.
     _require_fitted_model(model)
     if data is not None:
         model = TableModel.of(model, data)
-    arrays: list[NDArray[Any]] = []
+    arrays = Members()
     document = {
         "content": _SIGNATURE,
         "format": FORMAT,
@@ -66,11 +80,10 @@ def save_model(
     }
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        arrays.write(archive)
         # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
-        archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, indent=1))
-        for position, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(f"{position}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+        text = json.dumps(document, indent=1)
+        archive.writestr(zipfile.ZipInfo(_DOCUMENT), text, zipfile.ZIP_DEFLATED)
 
 
 def checked_destination(path: str | os.PathLike[str], force: bool) -> Path:
@@ -92,12 +105,20 @@ def checked_destination(path: str | os.PathLike[str], force: bool) -> Path:
 def load_model(path: str | os.PathLike[str]) -> Any:
     """Read what `save_model` or `dualform train` wrote, in this release or an earlier one.
 
-    Returns:
-        The estimator as it was saved. One that was saved with its columns also predicts from a
-        path or a data frame, which it matches by name.
+    Parameters
+    ----------
+    path : str or path
+        The model file. Loading it runs no code from it.
 
-    Raises:
-        ValueError: The file is no model, is damaged, or needs a newer release.
+    Returns
+    -------
+    estimator
+        As it was saved. One from `train`, or that was saved with its columns, is a `TableModel`.
+
+    Raises
+    ------
+    InputError
+        The file is no model, is damaged, or needs a newer release.
     """
     path = Path(path).expanduser()
     if not path.is_file():
@@ -140,10 +161,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Any:
     if document["format"] not in range(1, FORMAT + 1):
         raise ValueError("its format has no known number")
 
-    def array_at(position: int) -> NDArray[Any]:
-        content = archive.read(f"{position}.npy")  # Whole, so that the checksum is tested first.
-        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-
+    array_at = partial(read_member, archive)
     try:
         model = decode(document["model"], array_at, FORMAT_1 if document["format"] == 1 else {})
     except UnknownPartError as part:

@@ -16,7 +16,7 @@ from dualform.targets.scores import Meaning
 
 def table_model_params(stored: dict[str, Any]) -> dict[str, Any]:
     """The model keeps its labels, and its probabilities become the calibrated ones."""
-    params = {"calibration": None} | stored
+    params = {"calibration": None, "typical_rows": None} | stored
     params["labels_by_probability"] = params.pop("leader", None) == "probabilities"
     params["schema"] = upgraded_schema(
         params["schema"], (params["training"] or {}).get("id_column")

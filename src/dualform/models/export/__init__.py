@@ -27,7 +27,7 @@ def export_onnx(model: Any, path: str | os.PathLike[str], force: bool = False) -
     """Write what `load_model` returned as a graph, and return the names of its outputs."""
     if find_spec("onnx") is None:
         raise InputError('Exporting needs the onnx extra: pip install "dualform[onnx]"')
-    from dualform.models.export.answers import outputs_of, require_expansion
+    from dualform.models.export.answers import classes_of, outputs_of, require_expansion
     from dualform.models.export.graph import Graph
     from dualform.models.export.steps import transformed
 
@@ -42,7 +42,7 @@ def export_onnx(model: Any, path: str | os.PathLike[str], force: bool = False) -
         rows = transformed(step, rows)
     outputs = outputs_of(whole, learner, rows)
     names = [whole.schema.name_of(column) for column in whole.schema.features.tolist()]
-    about = {"columns": names, "classes": list(map(str, getattr(learner, "classes_", ())))}
+    about = {"columns": names, "classes": list(map(str, classes_of(whole)))}
     notes = {key: json.dumps(own, ensure_ascii=False) for key, own in about.items() if own}
     content = graph.serialised(outputs, version("dualform"), notes)
     destination.parent.mkdir(parents=True, exist_ok=True)

@@ -32,6 +32,11 @@ def require_expansion(learner: Any) -> None:
         )
 
 
+def classes_of(model: TableModel) -> Any:
+    classes = model.schema.classes
+    return getattr(model.estimator, "classes_", ()) if classes is None else classes
+
+
 def outputs_of(model: TableModel, learner: Any, rows: Tensor) -> dict[str, Output]:
     """The first is the prediction."""
     state = learner._state
@@ -49,7 +54,7 @@ def outputs_of(model: TableModel, learner: Any, rows: Tensor) -> dict[str, Outpu
     elif hasattr(learner, "predict_proba") and state.sigmoids is not None:
         chances = _from_sigmoids(state, scores)
     decider = chances if chances and model.labels_by_probability else confidences
-    outputs = {"label": _label(learner.classes_, decider, scores)}
+    outputs = {"label": _label(classes_of(model), decider, scores)}
     if chances:
         outputs["probabilities"] = Output(chances, (count,))
     raw = Output(scores.take(0)) if count == 2 else Output(confidences, (count,))
