@@ -2,7 +2,11 @@
 
 Usage: python benchmarks/svm_fit.py FOLDER [--cases suite linear …] [--results FILE] [--chart PNG]
 
-FOLDER holds the tables of `suite.py`. Each library runs in a process of its own, with its default
+FOLDER holds the tables of `suite.py`. For the cases of text it holds sms_spam.csv.gz (the SMS Spam
+Collection) and banking77.csv.gz (the training part of BANKING77), with the columns `text` and
+`target`. --checkout times another version of Dualform, such as a release, as a peer.
+
+Each library runs in a process of its own, with its default
 threads and cache. A time is the median of warm runs, or one run if that takes seconds. A run is
 stopped after --cap seconds, and a ratio to it is then a lower bound. With --results, figures are
 added to that file, so that cases, tables and libraries can be run in parts.
@@ -12,11 +16,13 @@ import argparse
 import json
 import multiprocessing
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import machine, own_peak
@@ -25,6 +31,8 @@ from suite import SUITE, Split, load, split
 OURS = "Dualform"
 LIBRARIES = {OURS: "dualform", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 UP_TO_10000_ROWS = SUITE[: SUITE.index("pendigits")]
+CHECKOUT = "checkout"
+TEXTS = [f"{name}-{terms}" for name in ("sms_spam", "banking77") for terms in ("words", "pairs")]
 CASES = {
     "suite": (SUITE, {"C": 10}),
     "large-C": (UP_TO_10000_ROWS, {"C": 1000}),
@@ -32,6 +40,8 @@ CASES = {
     "poly": (UP_TO_10000_ROWS, {"C": 10, "kernel": "poly"}),
     "one-row": (("sonar", "vehicle", "spambase", "satimage", "letter"), {"C": 10}),
     "shapes": (("usps", "200-classes", "1000-classes", "noisy-plane", "sparse"), {"C": 10}),
+    "text-linear": (TEXTS, {"kernel": "linear"}),
+    "text-gaussian": (TEXTS, {"C": 10}),
 }
 ENOUGH_SECONDS = 0.6  # Runs are repeated until they have taken so long.
 Results = dict[str, dict[str, dict[str, dict[str, float]]]]  # By case, table, library, quantity.
@@ -61,18 +71,33 @@ def table(folder: Path, name: str) -> Split:
         X.sum_duplicates()
         scores = (X := normalize(X)) @ random.normal(size=20_000)
         return split(X, scores > np.median(scores), standardise=False)
+    if name in TEXTS:  # TF-IDF of single words, or of those and of pairs of words.
+        import pandas as pd
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        name, terms = name.split("-")
+        frame = pd.read_csv(folder / f"{name}.csv.gz", keep_default_na=False)
+        data = split(frame["text"].to_numpy(), pd.factorize(frame["target"])[0], standardise=False)
+        counter = TfidfVectorizer(ngram_range=(1, 2 if terms == "pairs" else 1)).fit(data.X)
+        return data._replace(X=counter.transform(data.X), queries=counter.transform(data.queries))
     return split(*load(folder, name))
 
 
-def warm_up(library: str) -> None:
+def module_of(library: str) -> Any:
+    return import_module(LIBRARIES.get(library, "dualform"))
+
+
+def warm_up(library: str, checkout: Path | None) -> None:
+    if library == CHECKOUT:
+        sys.path.insert(0, str(checkout / "src"))
     warnings.simplefilter("ignore")
     X = np.random.default_rng(0).normal(size=(300, 4))
     for C in (1, 1e9):  # Dualform has a loop for each precision.
-        import_module(LIBRARIES[library]).SVC(C=C).fit(X, np.arange(300) % 3).predict(X)
+        module_of(library).SVC(C=C).fit(X, np.arange(300) % 3).predict(X)
 
 
 def measure(library: str, case: str, data: Split) -> dict[str, float]:
-    model = import_module(LIBRARIES[library]).SVC(**CASES[case][1])
+    model = module_of(library).SVC(**CASES[case][1])
     if case == "one-row":
         model.fit(data.X, data.y)
         data = data._replace(queries=data.queries[:1], truth=data.truth[:1])
@@ -91,12 +116,12 @@ def measure(library: str, case: str, data: Split) -> dict[str, float]:
 
 
 def run(
-    library: str, case: str, names: list[str], folder: Path, cap: float
+    library: str, case: str, names: list[str], folder: Path, cap: float, checkout: Path | None
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    """The peak memory is the process's so far, so each of the shapes gets a new process."""
+    """The peak memory is the process's so far, so each shape and text gets a new process."""
     while names:
         with multiprocessing.get_context("spawn").Pool(1) as process:
-            process.apply(warm_up, (library,))
+            process.apply(warm_up, (library, checkout))
             while names:
                 name, *names = names
                 job = process.apply_async(measure, (library, case, table(folder, name)))
@@ -105,7 +130,7 @@ def run(
                 except multiprocessing.TimeoutError:
                     yield name, {"seconds": cap, "stopped": True}
                     break
-                if case == "shapes":
+                if case == "shapes" or name in TEXTS:
                     break
 
 
@@ -127,9 +152,10 @@ def show(results: Results, case: str) -> None:
         )
 
     found = ratios(results[case])
-    print(f"\n{case:20}" + "".join(f"{library:>32}" for library in LIBRARIES) + "   times faster")
+    libraries = list(dict.fromkeys(library for row in results[case].values() for library in row))
+    print(f"\n{case:20}" + "".join(f"{library:>32}" for library in libraries) + "   times faster")
     for name, row in results[case].items():
-        cells = "".join(f"{cell(row.get(library)):>32}" for library in LIBRARIES)
+        cells = "".join(f"{cell(row.get(library)):>32}" for library in libraries)
         print(f"{name:20}{cells}" + (f"{found[name]:15.1f}" if name in found else ""))
     if found:
         mean, worst = statistics.geometric_mean(found.values()), min(found, key=found.get)
@@ -160,9 +186,12 @@ def draw(results: Results, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--cases", nargs="*", choices=CASES, default=list(CASES))
+    parser.add_argument(
+        "--cases", nargs="*", choices=CASES, default=[case for case in CASES if "text" not in case]
+    )
     parser.add_argument("--tables", nargs="*", help="only these")
     parser.add_argument("--libraries", nargs="*", choices=LIBRARIES, default=list(LIBRARIES))
+    parser.add_argument("--checkout", type=Path, help="another version of Dualform")
     parser.add_argument("--cap", type=float, default=60, help="seconds for one table")
     parser.add_argument("--results", type=Path, help="a JSON file to add the figures to")
     parser.add_argument("--chart", type=Path, help="the image to draw")
@@ -173,8 +202,9 @@ def main() -> None:
     for case in arguments.cases:
         names = [name for name in CASES[case][0] if name in (arguments.tables or [name])]
         tables = results.setdefault(case, {})
-        for library in arguments.libraries:
-            for name, result in run(library, case, names, arguments.folder, arguments.cap):
+        for library in [*arguments.libraries, *[CHECKOUT] * bool(arguments.checkout)]:
+            limits = arguments.folder, arguments.cap, arguments.checkout
+            for name, result in run(library, case, names, *limits):
                 tables.setdefault(name, {})[library] = result
                 if saved:
                     saved.write_text(json.dumps(results, indent=1))

@@ -236,6 +236,18 @@ def as_integers(_: Any, pointer: Any) -> Any:
 
 
 @primitive
+def times_if(_: Any, condition: Any, number: Any) -> Any:
+    """The float, or 0 unless the condition holds. Its bits are masked, so there is no branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = ir.IntType(number.bitwidth)
+        kept = builder.and_(builder.sext(values[0], bits), builder.bitcast(values[1], bits))
+        return builder.bitcast(kept, values[1].type)
+
+    return number(types.boolean, number), generate
+
+
+@primitive
 def count_ones(_: Any, word: Any) -> Any:
     return word(word), lambda _, builder, __, values: builder.ctpop(values[0])
 
@@ -304,6 +316,11 @@ def spread(_: Any, pointer: Any, number: Any) -> Any:
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, rounded once where the processor can."""
     return _lanewise(lambda builder, _, *values: _emit_call(builder, "fmuladd", *values), a, b, c)
+
+
+@primitive
+def magnitude(_: Any, vector: Any) -> Any:
+    return _lanewise(lambda builder, _, value: _emit_call(builder, "fabs", value), vector)
 
 
 @primitive
@@ -387,31 +404,29 @@ def sum_terms(
     return types.none(types.intp, table, types.intp, rows, types.intp, panel, out, at), generate
 
 
-PLACES = 2**11  # A key keeps its place in so many values of its lowest bits.
-
-
 @primitive
-def keyed(_: Any, vector: Any, places: Any) -> Any:
-    """The finite values with their lowest bits taken from `places`.
+def keyed(_: Any, vector: Any, places: Any, mask: Any) -> Any:
+    """The finite values, with the low bits that are set in `mask` taken from `places`.
 
     The largest key is then nearly the largest value, and tells where that was.
     """
 
-    def emit(builder: Any, kind: VectorType, vector: Any, places: Any) -> Any:
-        high = builder.and_(builder.bitcast(vector, kind.bits), ir.Constant(kind.bits, -PLACES))
-        low = builder.and_(builder.bitcast(places, kind.bits), ir.Constant(kind.bits, PLACES - 1))
-        return builder.bitcast(builder.or_(high, low), kind.llvm)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        high, low = (builder.bitcast(value, vector.bits) for value in values[:2])
+        ones = _emit_spread(builder, values[2], vector.bits)
+        key = builder.or_(builder.and_(high, builder.not_(ones)), builder.and_(low, ones))
+        return builder.bitcast(key, vector.llvm)
 
-    return _lanewise(emit, vector, places)
+    return vector(vector, vector, types.int32 if vector.is_single else types.int64), generate
 
 
 @primitive
-def place_of_largest(_: Any, keys: Any) -> Any:
+def place_of_largest(_: Any, keys: Any, mask: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         bits = builder.bitcast(_emit_largest(builder, values[0]), keys.bits.element)
-        return builder.zext(builder.and_(bits, bits.type(PLACES - 1)), cgutils.intp_t)
+        return builder.and_(builder.zext(bits, cgutils.intp_t), values[1])
 
-    return types.intp(keys), generate
+    return types.intp(keys, types.intp), generate
 
 
 @primitive

@@ -33,7 +33,8 @@ from dualform.vectors import (
 _SUMS, _BLOCK, _EXACT_SUMS = range(3)
 _TAKEN, _POSTED, _DONE = 0, 8, 16  # Counts of chunks, each on a cache line of its own.
 _STAGGER = 16  # Rows that lay a power of two apart would evict each other.
-_LONGEST_CHUNK, _LONGEST_EXACT_CHUNK = 2048, 128  # Columns.
+_LONGEST_CHUNK, _EXACT_CHUNK = 2048, 128  # Columns.
+_SPARSE_FACTOR = 4  # A sparse row looks up its features anew for each chunk, so those are longer.
 _REPEATS = 2  # A regressor has two variables for each row.
 _PANEL_CELLS = 2**17  # A chunk's points stay in the core's own cache.
 # Cells. Under a narrow table, a row that comes from main memory is no quicker than a new one.
@@ -115,10 +116,11 @@ def new_cache(sources: Sources, size: int, block: int, budget: int) -> RowCache:
 
 def new_scratch(source: Source) -> Scratch:
     cells = STRIP * (_LONGEST_CHUNK + _STAGGER)
+    columns = _EXACT_CHUNK * (_SPARSE_FACTOR if source.term == SPARSE_PRODUCT else 1)
     return Scratch(
         aligned(cells, source.table.dtype),
         aligned(cells),
-        aligned(source.panel_cells(_LONGEST_EXACT_CHUNK, _REPEATS)),
+        aligned(source.panel_cells(columns, _REPEATS)),
         np.empty(STRIP, np.intp),
     )
 
@@ -192,9 +194,10 @@ def post_sums(cache: RowCache, wanted: Pointer, count: int, start: int, stop: in
         for k in range(count):
             cache.missing[k] = cache.members[wanted[k]]
     head.n_rows, head.start, head.stop = count, start, stop
-    chunks = 4 if cache.source.term == SPARSE_PRODUCT else 8  # Each has to search the index.
-    chunk = lesser(greater((stop - start) // chunks, 256), _LONGEST_CHUNK if head.keeps else 512)
-    if head.n_missing:
+    chunk = lesser(greater((stop - start) // 8, 256), _LONGEST_CHUNK if head.keeps else 512)
+    if cache.source.term == SPARSE_PRODUCT:  # Rounded up, so that no short chunk is left over.
+        chunk = _SPARSE_FACTOR * chunk + 68 * head.keeps
+    elif head.n_missing:
         chunk = lesser(chunk, _PANEL_CELLS // _depth(cache.source))
     time = head.n_missing * (16 + _depth(cache.source)) + count * (12 if head.keeps else 6)
     _post(cache, _SUMS, stop - start, chunk, time)
@@ -204,10 +207,11 @@ def post_sums(cache: RowCache, wanted: Pointer, count: int, start: int, stop: in
 def post_block(cache: RowCache, wanted: Pointer, count: int) -> None:
     """block[a·row_length(count) + b] = K[wanted[a], wanted[b]]"""
     head, length, n_missing, n_kept = cache.head, row_length(count), 0, 0
+    gathers = cache.gathers and cache.source.term != SPARSE_PRODUCT
     for k in range(count):
         member = wanted[k]
         cache.columns[k], cache.rows[k] = member, cache.members[member]
-        if cache.gathers and member < head.size and cache.slots[member] >= 0:
+        if gathers and member < head.size and cache.slots[member] >= 0:
             cache.starts[n_kept] = k
             n_kept += 1
         else:
@@ -226,13 +230,10 @@ def post_exact_sums(cache: RowCache, n_rows: int, n_columns: int) -> None:
     head = cache.head
     head.n_rows, head.start, head.stop = n_rows, 0, n_columns
     depth = _depth(cache.exact)
-    _post(
-        cache,
-        _EXACT_SUMS,
-        n_columns,
-        lesser(_LONGEST_EXACT_CHUNK, _PANEL_CELLS // 2 // depth),
-        n_rows * (48 + 2 * depth),
-    )
+    chunk = lesser(_EXACT_CHUNK, _PANEL_CELLS // 2 // depth)
+    if cache.exact.term == SPARSE_PRODUCT:
+        chunk = _SPARSE_FACTOR * _EXACT_CHUNK
+    _post(cache, _EXACT_SUMS, n_columns, chunk, n_rows * (48 + 2 * depth))
 
 
 @inner

@@ -90,10 +90,7 @@ def computed(kernel: Any, points: Rows, single: bool, used: Used) -> Sources | N
         if formula.degree != DECAY or points.is_sparse:
             short = table.astype(np.float32)
         else:  # Distances do not change with the origin, and errors shrink.
-            short = np.empty(table.shape, np.float32)
-            centre = (table if used is True else table[used]).mean(axis=0)
-            np.subtract(table, centre, out=short, casting="same_kind")
-            norms = np.einsum("ij,ij->i", short, short, dtype=np.float64)
+            short, norms = points.centred(used)
         # An error in the exponent grows with the rows' sizes, but counts only if they are near.
         if formula.term == SQUARED_DIFFERENCE:
             sizes = 1 + 2 * np.sqrt(formula.gamma * norms)

@@ -13,7 +13,7 @@ from dualform.compiled import compiled_lean, inner
 from dualform.errors import InputError
 from dualform.gram.sources import is_compiled, source_of, stored_source
 from dualform.kernels.base import TILE, Kernel
-from dualform.kernels.loops import PANEL, STORED, Source, make_strip, pack, padded
+from dualform.kernels.loops import PANEL, SPARSE_PRODUCT, STORED, Source, make_strip, pack, padded
 from dualform.kernels.tables import Floats, Indices, Rows, read_only
 from dualform.resources import Workers, check_cancelled, spans
 from dualform.vectors import (
@@ -170,7 +170,10 @@ def _sums(
 ) -> Floats:
     cells, out = _cells(coef), _zeros(coef.shape[1], len(columns))
     per_column = 1 + len(rows) * (24 + left.width) + 2 * len(cells[2])
-    tasks = min(per_column * len(columns) // _WORTH_A_THREAD, 4 * workers.count)
+    tasks = min(
+        per_column * len(columns) // _WORTH_A_THREAD,
+        (1 if left.term == SPARSE_PRODUCT else 4) * workers.count,
+    )
     step = min(len(columns) // max(1, tasks), _WORK_PER_CALL // per_column)
     step = 2 * PANEL * (step // (2 * PANEL) + 1)
 
@@ -211,6 +214,8 @@ def _add(
 ) -> None:
     depth = 1 if left.term == STORED else left.width + 1
     chunk = max(PANEL, min(256, _CELLS_IN_CACHE // max(depth, len(out))) // PANEL * PANEL)
+    if left.term == SPARSE_PRODUCT:  # Each row looks up its features anew for each chunk.
+        chunk = padded(min(len(columns) + 1, max(256, _CELLS_IN_CACHE // max(64, len(out)))))
     panels = right.panel_cells(chunk, repeats=chunk)
     room = aligned(padded(panels) + STRIP * (chunk + 8))
     rows, columns = _plain(rows, np.intp), _plain(columns, np.intp)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from dualform.compiled import inner
-from dualform.vectors import Pointer, as_integers, lanes, shifted, spread, store
+from dualform.vectors import Pointer, as_integers, lanes, shifted, spread, store, times_if
 
 OFFSETS = 16  # Where the header ends.
 _VALUES, _N_CELLS, _MASK = range(3)  # The header: where the values start, how many, buckets less 1.
@@ -73,6 +73,8 @@ def add_products(
             half = (left + 1) >> 1
             place, left = place + half * (columns[place + half - 1] < first), left >> 1
         while place < end and columns[place] < first + count:
-            if features[place] == feature:
-                out[columns[place] - first] += value * values[place]
+            # A feature that only shares the bucket adds 0, which is quicker than a branch.
+            out[columns[place] - first] += times_if(
+                features[place] == feature, value * values[place]
+            )
             place += 1

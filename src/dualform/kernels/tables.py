@@ -43,6 +43,7 @@ class Rows:
             table = as_table(table)
         self.is_sparse = sparse.issparse(table)
         self.table = table if self.is_sparse else read_only(table)
+        self._centred: tuple[Any, ...] = (None,)
 
     def __len__(self) -> int:
         return int(self.table.shape[0])
@@ -51,6 +52,19 @@ class Rows:
         part = Rows(self.table[index])
         part.squared_norms = self.squared_norms[index]
         return part
+
+    def centred(self, used: Any) -> tuple[Any, Floats]:
+        """A dense table in float32 about the mean of its `used` rows, and its squared norms.
+
+        `used` is a mask, or True. The last answer is kept, since a search asks for each width.
+        """
+        key, known = np.asarray(used).tobytes(), self._centred
+        if known[0] != key:
+            short = np.empty(self.table.shape, np.float32)
+            centre = (self.table if used is True else self.table[used]).mean(axis=0)
+            np.subtract(self.table, centre, out=short, casting="same_kind")
+            known = self._centred = key, short, np.einsum("ij,ij->i", short, short, dtype=float)
+        return known[1], known[2]
 
     @cached_property
     def squared_norms(self) -> Floats:

@@ -53,6 +53,8 @@ class Targets(NamedTuple):
         if self.classes is None:
             return Targets(values, None, weights)
         present = np.bincount(values, minlength=len(self.classes)) > 0
+        if present.all():
+            return Targets(values, self.classes, weights)
         return Targets((np.cumsum(present) - 1)[values], self.classes[present], weights)
 
 
@@ -127,6 +129,11 @@ class KernelLearner(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_state")
+
+    def __copy__(self) -> Self:
+        """The default would go through the pickling below, and a search makes thousands."""
+        vars(twin := object.__new__(type(self))).update(vars(self))
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         """The state goes as a dictionary, so that a pickle names no class of ours but this one."""

@@ -14,6 +14,8 @@ from dualform.solvers.batch import Batch, Problem
 from dualform.solvers.smo import Duals, Machines, solve_duals
 from dualform.solvers.svm import SvmCandidate
 
+_RESOLVED = 50  # A margin is known if its width is so many tolerances, or as many as `tol` asks.
+
 
 @dataclass(frozen=True)
 class NuCandidate(SvmCandidate):
@@ -32,7 +34,7 @@ class NuCandidate(SvmCandidate):
         duals = solve_duals(
             batch.gram, machines, costs, self.tol, self.max_iter, batch.resources, start
         )
-        return _at_unit_margin(duals, np.diff(machines.parts)[machines.pairs] > 0)
+        return _at_unit_margin(duals, np.diff(machines.parts)[machines.pairs] > 0, self.tol)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,14 +86,14 @@ def _share(total: Floats | float, before: Floats, bounds: Floats) -> Floats:
     return np.where(left > bounds - rounding, bounds, np.where(left > rounding, left, 0.0))
 
 
-def _at_unit_margin(duals: Duals, has_rows: np.ndarray) -> Duals:
+def _at_unit_margin(duals: Duals, has_rows: np.ndarray, asked: float) -> Duals:
     """A margin that is lost in the tolerance means that the classes overlap too much for ν."""
     is_contest, (low, high) = has_rows.all(axis=1), duals.levels[0].T
-    tol = duals.tolerances[0]
+    tol, resolved = duals.tolerances[0], min(_RESOLVED, 1 / asked)
     margins = np.where(high > low, high - low, tol) / 2
     walkover = 1.0 * has_rows[:, 0] - has_rows[:, 1]
     return duals._replace(
         beta=duals.beta / np.repeat(margins, np.diff(duals.starts)),
         levels=np.where(is_contest, (low + high) / 2 / margins, walkover)[None, :, None],
-        converged=duals.converged & (~is_contest | (high - low > tol)),
+        converged=duals.converged & (~is_contest | (high - low > resolved * tol)),
     )

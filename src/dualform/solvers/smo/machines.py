@@ -24,8 +24,15 @@ from dualform.gram.cache import (
 )
 from dualform.kernels.loops import SPARSE_PRODUCT, STORED, diagonal_value, pack, padded
 from dualform.solvers.smo.rounds import Dual, choose, is_free, measure_gap, middle, side_of
-from dualform.solvers.smo.steps import WorkingSet, clear_seats, mark, take_steps
-from dualform.vectors import PLACES, Pointer, atomic_add, greater, lesser, shifted, struct
+from dualform.solvers.smo.steps import (
+    MOST_PLACES,
+    PLACES,
+    WorkingSet,
+    clear_seats,
+    mark,
+    take_steps,
+)
+from dualform.vectors import Pointer, atomic_add, greater, lesser, shifted, struct
 
 UNSOLVED, CONVERGED, UNFINISHED = range(3)  # A machine at one scale.
 FINISHED, PAUSED, HUNGRY = range(3)  # Why the loop returned.
@@ -47,6 +54,7 @@ _PER_BUCKET, _FEWEST_BUCKETS, _MOST_BUCKETS = 48, 48, 256  # Each sends two vari
 _REDUCTION = 0.1  # A round, or a shrunken problem, is over when the gap falls to this share.
 _STEPS_PER_MEMBER = 20  # Or when it has taken so many steps for each variable of its set.
 _OPENING_STEPS = 6  # For each variable, at most.
+_SHORT_ROWS = 256  # A sparse table under this width opens on whole rows up to a larger size.
 _WORTH_SHRINKING, _ROUNDS_PER_SHRINK = 3000, 4
 
 _COUNTS = (
@@ -57,7 +65,7 @@ _COUNTS = (
     *("start", "stop", "border", "is_shrunk", "next_shrink"),  # The members in play.
 )
 PROGRESS = np.dtype(
-    [(n, np.intp) for n in _COUNTS] + [(n, float) for n in ("gap", "goal", "until", "tol")]
+    [(n, np.intp) for n in _COUNTS] + [(n, float) for n in ("gap", "goal", "until", "tol", "risk")]
 )
 
 
@@ -187,8 +195,9 @@ def _load(job: Job, now: Any, dual: Dual, cache: RowCache) -> int:
     dual.edges[2] = now.size = size
     # A row that is made alone costs more than one of a strip, which shows on a wide, dense table.
     largest = 0 if cache.gathers else PLACES // 2
-    if cache.source.term == STORED or cache.source.term == SPARSE_PRODUCT:
-        largest = PLACES
+    is_sparse = cache.source.term == SPARSE_PRODUCT
+    if is_sparse or cache.source.term == STORED:
+        largest = MOST_PLACES if is_sparse and cache.source.width < _SHORT_ROWS else PLACES
     now.is_opening = not cache.is_fed and _ALL_AT_ONCE < size <= largest
     limit = greater(_LEAST_STEP_LIMIT, _STEPS_PER_VARIABLE * size)
     now.step_limit = limit if job.max_steps < 0 else job.max_steps
@@ -214,8 +223,8 @@ def _set_scale(job: Job, now: Any, dual: Dual, factor: float) -> int:
     now.steps, now.strikes, now.rework, now.cursor = job.steps[_cell(job, now)], 0, 0, 0
     now.next_check, now.next_shrink = _next_check(now), _ROUNDS_PER_SHRINK
     now.time += 20 * now.size
-    unit = job.units[now.machine]
-    if risk > _RISK * (_tempered(unit) if unit else 1.0):
+    now.risk = risk
+    if risk > _RISK * _nominal_scale(job, now):
         _record(job, now, dual, UNSOLVED)
         return _LOAD
     return _CATCH_UP
@@ -253,7 +262,13 @@ def _choose(job: Job, now: Any, dual: Dual, ws: WorkingSet, cache: RowCache) -> 
     now.gap, now.time, now.next_shrink = gap, now.time + 3 * size, now.next_shrink - 1
     now.tol = _tolerance(job, now, dual)
     is_violated = gap >= (now.until if now.is_shrunk else _STOP * now.tol)
-    if not is_violated or now.steps >= lesser(now.step_limit, now.next_check):
+    if is_violated and gap < 2 * now.risk and 10 * now.tol < job.tol * _nominal_scale(job, now):
+        now.strikes = _STRIKES + 1  # Its scale has turned out too fine for float32.
+    if (
+        not is_violated
+        or now.strikes > _STRIKES
+        or now.steps >= lesser(now.step_limit, now.next_check)
+    ):
         return _unshrink(now, dual, cache.head.size) if now.is_shrunk else _CHECK
     if now.next_shrink <= 0 and size >= _WORTH_SHRINKING and not (now.is_shrunk or cache.gathers):
         now.until = greater(gap * _REDUCTION, _STOP * now.tol)
@@ -286,6 +301,12 @@ def _tolerance(job: Job, now: Any, dual: Dual) -> float:
         unit = lesser(greater(margin, lesser(_NO_MARGIN * reach, 1.0)), reach)
     tolerance = job.tol * lesser(_tempered(unit), _REACHES * reach)
     return greater(tolerance, greater(_ROUNDING * abs(level), 1e-300))
+
+
+@inner
+def _nominal_scale(job: Job, now: Any) -> float:
+    """The machine's scale, as far as it is known before any step."""
+    return _tempered(job.units[now.machine]) if job.units[now.machine] else 1.0
 
 
 @inner

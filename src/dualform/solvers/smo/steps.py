@@ -31,6 +31,7 @@ from dualform.vectors import (
     struct,
 )
 
+PLACES, MOST_PLACES = 2**11, 2**13  # The more places a key tells apart, the rougher its value.
 _AT_BOUND = 1e-12  # A β that ends within this share of its way from a bound has reached it.
 _FLAT = 1e-9  # For `reach`, a pair's curvature is at least this share of its kernel values.
 
@@ -106,6 +107,7 @@ def take_steps(
     width, never, length = lanes(residual), spread(residual, -ws.huge), row_length(size)
     values, slots = (cache.block, ws.counting) if in_block else (cache.values, cache.slots)
     steps, side, idle, step, centre, risen, fallen = 0, 0, 0, 0.0, 0.0, diagonal, diagonal
+    mask = (PLACES if count <= PLACES else MOST_PLACES) - 1
     while steps < limit and idle < sides:
         side = sides - 1 - side
         marks = shifted(ws.marks, side * ws.length)
@@ -116,8 +118,10 @@ def take_steps(
             value = fma(load(fallen, a) - load(risen, a), factor, load(residual, a))
             own_marks = load(marks, a)
             store(residual, a, value)
-            best = larger(keyed(if_above(1.0, own_marks, value - centre, never), own_marks), best)
-        place_i = lesser(place_of_largest(best), count - 1)
+            best = larger(
+                keyed(if_above(1.0, own_marks, value - centre, never), own_marks, mask), best
+            )
+        place_i = lesser(place_of_largest(best, mask), count - 1)
         i = ws.seats[place_i]
         if slots[i] < 0:
             fetch_rows(cache, i, i)
@@ -130,9 +134,9 @@ def take_steps(
             own_marks = load(marks, a)
             slope = if_above(own_marks, -1.0, lead - load(residual, a), never)
             curvature = larger(fma(load(risen, a), -2.0, load(diagonal, a) + own), floor)
-            best = larger(keyed(roughly_over_root(slope, curvature), own_marks), best)
+            best = larger(keyed(roughly_over_root(slope, curvature), own_marks, mask), best)
             gap = larger(slope, gap)
-        place_j = lesser(place_of_largest(best), count - 1)
+        place_j = lesser(place_of_largest(best, mask), count - 1)
         j = ws.seats[place_j]
 
         rise = np.float64(residual[i] - residual[j])
