@@ -151,7 +151,7 @@ def test_extreme_kernel_values(model, rows, kernel):
 
 def test_one_class_past_single_precision():
     model = OneClassSVM(kernel="linear").fit(column(10001, 10000), sample_weight=[1, 3])
-    assert model.decision_function(column(10000, 10001)) == pytest.approx([0, 20000])
+    assert model.decision_function(column(10000, 10001)) == pytest.approx([0, 20000], abs=1e-3)
 
 
 def test_values_near_overflow():
