@@ -19,7 +19,9 @@ _STRATIFY = "Keep the classes' shares in splits and folds."
 class Study(options.Fitting):
     out: Annotated[Path | None, flag("DIR", _OUT, "study-DATA")] = None
     methods: Annotated[list[str] | None, flag("A,B", _METHODS, False)] = None
-    runs: Annotated[int | None, flag(None, "Random splits.", "20, or 1 with --test")] = None
+    runs: Annotated[int | None, flag(None, "Splits, or steps forward.", "20, or 1 with --test")] = (
+        None
+    )
     test_size: Annotated[float | None, flag(None, "The share of rows in a test set.", "0.2")] = None
     test: Annotated[str | None, flag("FILE", "A fixed test set: a file or a name.")] = None
     per_class: Annotated[int | None, flag("N", "Train on only N random rows of each class.")] = None
@@ -35,7 +37,7 @@ class Comparison(Study):
     metric: Annotated[
         str | None, flag("NAME", options.METRICS, "to suit the classes' sizes", "--metric")
     ] = None
-    runs: Annotated[int | None, flag(None, "Random splits.", "to suit the rows")] = None
+    runs: Annotated[int | None, flag(None, "Splits, or steps forward.", "to suit the rows")] = None
     folds: options.Folds = 3
     stratify: Annotated[bool, flag(None, _STRATIFY)] = True
 
@@ -49,9 +51,10 @@ def study(flags: Study, table: options.Table, data: options.Data = "digits") -> 
     options.print_notes(result._results.data["preparation"])
     print_tables(result)
     options.print_notes(f"Warning: {sentence}" for sentence in result._results.warnings)
+    say(" ".join(result._results.outlook.sentences()))
     if not result._results.data["image_shape"]:
         options.print_notes(["To choose a model for an ordinary table, try `dualform compare`."])
-    _write(result.folder, flags)
+    _write(result, flags)
 
 
 @options.with_groups
@@ -68,7 +71,7 @@ def compare(data: options.Data, flags: Comparison, table: options.Table) -> None
     print_ranking(result)
     options.print_notes(f"Warning: {sentence}" for sentence in study.results.warnings)
     try:
-        _write(result.folder, flags)
+        _write(result, flags)
     finally:
         say("\n" + " ".join(verdict.verdict(study)).replace("\xa0", " "))
         if lines := verdict.python_lines(study):
@@ -86,6 +89,7 @@ def _conduct(data: str, flags: Study, table: options.Table) -> Any:
     from dualform.methods.catalogue import method_names
     from dualform.methods.plan import Order
     from dualform.methods.presets import default_methods
+    from dualform.report.dispatch import prepare_report
     from dualform.study.conducting import conduct
     from dualform.study.run import brief_of, planned
     from dualform.study.summary import default_folder
@@ -105,10 +109,12 @@ def _conduct(data: str, flags: Study, table: options.Table) -> Any:
                 method.name: command_for(plan, method, table, flags, grids.get(method.name, {}))
                 for method in plan.methods
             }
+        if not flags.no_report:
+            prepare_report()
         return conduct(plan, flags.out or default_folder(dataset.name, job), flags.force, brief)
 
 
-def _write(out: Path, flags: Study) -> None:
-    say(f"The results are in {out}.")
+def _write(result: Any, flags: Study) -> None:
+    say(f"The results are in {result.folder}.")
     if not flags.no_report:
-        write_or_explain(out, flags.force)
+        write_or_explain(result.folder, flags.force, result=result)

@@ -45,16 +45,15 @@ def train(
 
 
 def _describe(plan: Any, model: Any) -> None:
-    from dualform.models.figures import sentences_on
     from dualform.selection.candidates import params_text
 
-    record, metric = model.training, plan.design.metric
+    record = model.training
     options.print_notes(record["preparation"])
     options.print_notes(f"Warning: {sentence}" for sentence in record["warnings"])
     params = f" with {params_text(record['params'])}" if record["params"] else ""
     say(f"Trained {record['method']}{params} on {record['rows']:,} rows.")
-    for sentence in sentences_on(record, metric):
-        say(sentence)
+    if figures := [*record["alarms"], *record["expectation"]]:
+        say(" ".join(figures))
     if model.calibration is None:
         return
     if not plan.design.n_classes:

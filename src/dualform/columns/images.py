@@ -27,8 +27,9 @@ def is_image(numbers: Table) -> bool:
         return np.einsum("ij,ij->", sample[:, lag:], sample[:, :-lag])
 
     widths = np.arange(_SHORTEST_SIDE, pixels // _SHORTEST_SIDE + 1)
+    # Where strokes are thin, the next pixel but one is the unlike one.
     # The pixel below is a whole line further on, and yet more alike than one half a line on.
-    return bool(covariance(1) > 0.15 * variance) and any(
+    return bool(covariance(1) - min(covariance(2), 0) > 0.15 * variance) and any(
         covariance(width) > max(covariance(width // 2), 0) + 0.1 * variance
         for width in widths[pixels % widths == 0]
     )

@@ -35,6 +35,7 @@ from dualform.selection.records import Advance, Unit
 from dualform.selection.runner import LocalRunner, Runner
 from dualform.selection.settings import Settings
 from dualform.splits.choice import choose_splitter
+from dualform.splits.splitters import Splitter
 from dualform.targets.target import Classes, Quantity
 from dualform.text import counted, joined, listed, option
 
@@ -94,6 +95,7 @@ class Plan:
     """A table that is read and split, and the methods to run on it.
 
     Attributes:
+        splitter: Of all the rows of `dataset`, of which the design may have only some.
         split_reasons: Why the rows are not split at random, in sentences.
         decisions: Those, and whatever else was decided about the job itself.
         budget: The bytes for fits, or None to leave that to a cluster's workers.
@@ -104,6 +106,7 @@ class Plan:
     test: Dataset | None
     context: Context
     methods: list[Method]
+    splitter: Splitter
     split_reasons: tuple[str, ...]
     decisions: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -200,9 +203,8 @@ def plan_of(order: Order, dataset: Dataset, settings: Settings, has_folds: bool 
         require_measurable(design, max(len(method.candidates) for method in methods))
         budget = budget and budget_for_fits(design, methods, budget, order.memory is not None)
     doubts += [*design_warnings(design), *dataset.warnings, *(test.warnings if test else ())]
-    return Plan(
-        order, dataset, test, context, methods, reasons, (*reasons, *changes), (*doubts,), budget
-    )
+    said = reasons, (*reasons, *changes), (*doubts,)
+    return Plan(order, dataset, test, context, methods, splitter, *said, budget)
 
 
 def default_metric(dataset: Dataset) -> str:

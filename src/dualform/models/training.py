@@ -15,7 +15,7 @@ from dualform.methods.catalogue import recipe_of
 from dualform.methods.plan import Order, Plan, default_metric, plan_of
 from dualform.methods.presets import default_methods
 from dualform.methods.requests import requests_of
-from dualform.models.figures import figures_of
+from dualform.models.figures import figures_of, outlook_of
 from dualform.models.storage import checked_destination
 from dualform.models.table_model import TableModel, set_resources
 from dualform.selection.candidates import Params, edge_warnings
@@ -99,7 +99,8 @@ def train(
     asked = dict(locals())
     order = order_of(asked)
     plan, model = trained(order, order.read(), asked)
-    doubts = (model.training or {})["warnings"]
+    record = model.training or {}
+    doubts = *record["warnings"], *filter(None, [" ".join(record["alarms"])])
     for sentence in (*plan.dataset.left_out.values(), *plan.decisions, *doubts):
         warnings.warn(sentence, DualformWarning, stacklevel=2)
     return model
@@ -147,6 +148,7 @@ def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan
         offered = {"cell_fitter": getattr(runner, "fit_cells", None), "holds_out": calibrates}
         estimator, params, own = _fit_all(plan, method.candidates[chosen], offered)
     calibration = _calibration(design, folded, own) if calibrates else None
+    outlook = outlook_of(plan, store, chosen, own)
     doubts = edge_warnings(method.name, method.candidates, [chosen], method.limits)
     training = {
         "data": dataset.name,
@@ -157,7 +159,7 @@ def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan
         "metric": design.metric.name,
         "seed": design.settings.seed,
         "split": {"kind": design.splitter.kind, "column": design.splitter.column},
-        **figures_of(plan, params, folded, own),
+        **figures_of(plan, folded, outlook),
         "preparation": plan.preparation,
         "warnings": [*doubts, *plan.warnings],
     }

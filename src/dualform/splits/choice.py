@@ -45,7 +45,7 @@ def choose_splitter(
         )
         if entity.feature is not None:  # Rows that differed in it alone are copies now.
             copies = find_copies(dataset.features, classes, np.random.default_rng(seed))
-    if copies is not None and (joined := _join(groups, copies)) is not groups:
+    if copies is not None and (joined := joined_groups(groups, copies)) is not groups:
         repeats = counted(len(copies) - copies.max() - 1, "row")
         said.append(
             f"With {repeats} repeating another, more than chance explains, copies stay on one side "
@@ -61,10 +61,10 @@ def choose_splitter(
     return dataset, Grouped(strata, groups, column=dataset.schema.name_for("group")), tuple(said)
 
 
-def _join(groups: Indices | None, copies: Indices) -> Indices | None:
+def joined_groups(groups: Indices | None, copies: Indices | None) -> Any:
     """Groups that share a row's copies become one. `groups` itself if that changes nothing."""
-    if groups is None:
-        return copies
+    if groups is None or copies is None:
+        return copies if groups is None else groups
     count = groups.max() + 1
     size = count + copies.max() + 1
     links = sparse.coo_array((np.ones(len(groups), bool), (groups, count + copies)), (size, size))

@@ -3,8 +3,11 @@
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dualform.methods.plan import Plan
 from dualform.selection.fits import FAILED_METHOD
@@ -12,6 +15,7 @@ from dualform.selection.progress import announce
 from dualform.selection.records import GRID, Unit
 from dualform.selection.runner import Runner
 from dualform.selection.tuning import QuickTuning, Tuning, run_rounds
+from dualform.study.cautions import second_look
 from dualform.study.csv_tables import write_summary
 from dualform.study.definition import holds_code
 from dualform.study.examples import Examples
@@ -33,7 +37,7 @@ def conduct(plan: Plan, out: Any, force: bool, brief: dict[str, Any] | None) -> 
             folder.begin(manifest | ({} if brief is None else {"brief": brief}), force)
             _run_methods(plan, Tuning if brief is None else QuickTuning, folder, runner)
             runner.release()
-        results = Results.load(path)
+        results = _with_second_look(plan, folder, Results.load(path))
         result = StudyResult(results, None if out is None else path)
         if out is not None:
             write_summary(path, results, result.summary)
@@ -68,6 +72,19 @@ def _run_methods(plan: Plan, kind: type[Tuning], folder: Folder, runner: Runner)
         folder.save_method(tuning.method.name, with_examples(tuning))
     for method in plan.methods:
         folder.drop_units(method.name)
+
+
+def _with_second_look(plan: Plan, folder: Folder, results: Results) -> Results:
+    """A winner from an earlier command cannot be fitted now, and keeps the cautions that it has."""
+    best, manifest = results.ranked[0], results.manifest
+    method = next((each for each in plan.methods if each.name == best.name), None)
+    if method is None or (manifest.get("looked_at") == best.name and not holds_code(method)):
+        return results
+    usual = method.candidates[np.bincount(best.chosen).argmax()]
+    cautions = second_look(plan, method, usual, results.outlook)
+    manifest |= {"looked_at": best.name, "cautions": list(map(asdict, cautions))}
+    folder.save_manifest(manifest)
+    return results
 
 
 def _plan_text(plan: Plan, units: Sequence[Unit], left: Sequence[Unit], where: str) -> str:

@@ -30,12 +30,13 @@ class Examples:
 
     def of_data(self) -> Arrays:
         design, seed = self._design, self._design.settings.seed
+        units = design.splitter.units
         arrays: Arrays = {
             "labels": design.answers,
             "row_numbers": design.row_numbers,
             "splits": design.splits.marks,
             "is_trained": design.splits.is_trained,
-            "units": np.append(design.splitter.units, -1 - np.arange(design.given_test)),
+            "units": np.append(units, units.max() + 1 + np.arange(design.given_test)),
         }
         if design.ids is not None:
             arrays["ids"] = design.ids if design.ids.dtype.kind in "iuU" else design.ids.astype(str)

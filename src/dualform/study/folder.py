@@ -80,6 +80,9 @@ class Folder:
         """This definition cannot finish, so another may take its place."""
         manifest = self.manifest()
         manifest["methods"][name]["failed"] = True
+        self.save_manifest(manifest)
+
+    def save_manifest(self, manifest: dict[str, Any]) -> None:
         write_json(self.path / MANIFEST, manifest)
 
     def save_rows(self, arrays: Arrays) -> None:
@@ -149,7 +152,8 @@ class Folder:
         for name in changed:
             self.drop_units(name)
         finished = {name: entry for name, entry in kept.items() if self.has_method(name)}
-        return new | {"methods": old["methods"] | new["methods"] | finished}
+        second_look = {key: old[key] for key in ("looked_at", "cautions") if key in old}
+        return new | second_look | {"methods": old["methods"] | new["methods"] | finished}
 
     def _has_work(self, name: str) -> bool:
         return self.has_method(name) or bool(self._units(name))

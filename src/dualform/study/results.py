@@ -16,7 +16,9 @@ from dualform.selection.records import TESTING, Arrays
 from dualform.selection.tuning import mean_of_given
 from dualform.splits.runs import TEST
 from dualform.study.folder import Folder, complete
+from dualform.study.outlook import Caution, Outlook
 from dualform.study.significance import Comparison, Resampling, compare_all
+from dualform.study.winner import guess
 from dualform.targets.metrics import BALANCED_ERROR, ERROR, Metric, Tested, precision_and_recall
 from dualform.targets.scores import Meaning, Scores
 from dualform.targets.target import Classes, Quantity, Target, are_uneven
@@ -372,6 +374,20 @@ class Results:
     def comparisons(self) -> list[Comparison]:
         tested = {method.name: method.tested for method in self.ranked}
         return compare_all(tested, self.metric, self.resampling, self.repeats)
+
+    @property
+    def outlook(self) -> Outlook:
+        """What to expect of the best method on new rows, with the cautions about that."""
+        is_current = self.manifest.get("looked_at") == self._outlook.method
+        cautions = self.manifest["cautions"] if is_current else ()
+        return replace(self._outlook, cautions=tuple(Caution(**each) for each in cautions))
+
+    @cached_property
+    def _outlook(self) -> Outlook:
+        tested = {each.name: each.tested for each in self.ranked if each.name not in self.repeats}
+        labels, is_test = self.arrays["labels"], self.arrays["splits"] == TEST
+        guesses = [guess(self.metric, labels[~rows], labels[rows]) for rows in is_test]
+        return Outlook.of(tested, guesses, self.metric, self.resampling, self.split["column"])
 
     def comparison(self, first: str, second: str) -> Comparison:
         names = {first, second}

@@ -152,7 +152,8 @@ def _with_warnings(job: str, asked: dict[str, Any]) -> StudyResult:
     order = Order.of(job, asked)
     plan = planned(order, order.read(), asked)
     result = conduct(plan, asked["out"], asked["force"], brief_of(plan, asked))
-    for sentence in (*plan.dataset.left_out.values(), *plan.decisions, *result._results.warnings):
+    doubts = *result._results.warnings, *filter(None, [" ".join(result._results.outlook.alarms())])
+    for sentence in (*plan.dataset.left_out.values(), *plan.decisions, *doubts):
         warnings.warn(sentence, DualformWarning, stacklevel=3)
     return result
 

@@ -119,10 +119,11 @@ class StudyResult:
     def __repr__(self) -> str:
         rows = self._headline()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n".join([*lines, *self._results.outlook.sentences()])
 
     def _repr_html_(self) -> str:
-        return html_table(self._headline())
+        return html_table(self._headline(), " ".join(self._results.outlook.sentences()))
 
     def _headline(self) -> list[list[str]]:
         """A header, then the methods from the best cross-validated test result down."""
@@ -178,10 +179,8 @@ def summary_of(results: Results) -> dict[str, Any]:
     }
     if summary["format"] > 2:
         summary["split"] = {key: results.split[key] for key in ("kind", "column")}
-        summary["cautions"] = [
-            {key: each[key] for key in ("kind", "column", "score")}
-            for each in results.manifest.get("cautions", ())
-        ]
+        summary["cautions"] = results.outlook.saved_cautions()
+        summary["expected"] = results.outlook.saved()
     if summary["format"] > 1:
         summary["metric"] = results.metric.name
         for name, method in results.methods.items():

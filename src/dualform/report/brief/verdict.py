@@ -15,28 +15,30 @@ def recommended(study: Study) -> ReportedMethod | None:
 def python_lines(study: Study) -> list[str]:
     """How to fit the winner, if it is a baseline that `train` cannot save."""
     best = study.ranked[0].results
-    is_needed = best.is_baseline and not best.entry["can_be_saved"]
+    is_needed = best.is_baseline and not best.entry["can_be_saved"] and study.results.is_brief
     return next_steps.python_lines(study.results, best) if is_needed else []
 
 
 def train_command(study: Study) -> str | None:
-    method, commands = recommended(study), study.results.manifest["brief"]["train_commands"]
-    return commands.get(method.name) if method else None
+    method, brief = recommended(study), study.results.manifest.get("brief", {})
+    return brief.get("train_commands", {}).get(method.name) if method else None
 
 
 def verdict(study: Study) -> list[str]:
-    sentences = [*findings.headline(study), *findings.baseline_wins(study)]
-    best = recommended(study)
-    if best and best.rank >= findings.guessing_rank(study):
-        sentences.append(f"{best.name} does no better than always naming the commonest class.")
+    """What new rows will get comes first, and the contest after it."""
+    outlook, best = study.results.outlook, recommended(study)
+    sentences = [*outlook.sentences(), *findings.ranking(study), *findings.baseline_wins(study)]
+    if best and outlook.beats_guessing and best.rank >= findings.guessing_rank(study):
+        sentences.append(f"{best.name} does no better than guessing.")
     return sentences
 
 
 def metric_choice(study: Study) -> list[str]:
     """Why this metric, if it was not given, and what it means."""
-    metric, sizes = study.metric, study.results.class_sizes
+    metric = study.metric
     sentences = [f"The methods are judged by {metric.title}."]
-    if study.results.manifest["brief"]["chose_metric"]:
+    if study.classes and study.results.manifest.get("brief", {}).get("chose_metric"):
+        sizes = study.results.class_sizes
         rare = f"{quoted(study.classes[sizes.argmin()])} is {share(sizes.min(), sizes.sum())}"
         reason = f"uneven ({rare} of the rows)" if metric.name != "error" else "of similar size"
         sentences = [f"The classes are {reason}, so the methods are judged by {metric.title}."]
@@ -49,5 +51,12 @@ def metric_choice(study: Study) -> list[str]:
         "auc": f"the chance that a row of {of} is ranked above another row{averaged}: 0.5 is "
         "guessing, and 1 is perfect",
         "f1": f"the harmonic mean of precision and recall for {of}{averaged}: 1 is perfect",
+        "log-loss": "the mean of −log of the probability that the true class gets: 0 is perfect, "
+        "and being sure and wrong costs most",
+        "rmse": "the root mean square of the misses, in the labels’ own unit: large misses count "
+        "most",
+        "mae": "the mean size of the misses, in the labels’ own unit",
+        "r2": "the share of the labels’ variance that is explained: 0 is guessing the mean, and 1 "
+        "is perfect",
     }
     return [*sentences, f"That is {meanings[metric.name]}."]

@@ -9,6 +9,7 @@ from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import amount, measured, p_text, points, quoted
 from dualform.study.significance import LEVEL, Comparison, exact_interval
+from dualform.study.winner import guess
 from dualform.targets.metrics import BALANCED_ERROR, ERROR, F1, Metric
 from dualform.text import counted, joined
 
@@ -29,6 +30,11 @@ def remarks(study: Study) -> list[str]:
 
 
 def headline(study: Study) -> list[str]:
+    outlook = study.results.outlook
+    return [*outlook.alarms(), *ranking(study), *outlook.expectation()]
+
+
+def ranking(study: Study) -> list[str]:
     """The best result, the size of its leads, and then which of them can be trusted."""
     best, *others = study.ranked
     metric, tied = study.metric, [m.name for m in study.ranked if m.rank == best.rank]
@@ -105,7 +111,7 @@ def _puzzles(study: Study, behind: list[ReportedMethod]) -> list[str]:
     rough += [c.worse for c in pairs.values() if c.is_clear and c.interval and c.interval[0] <= 0]
     if rough:
         why = "is only approximate"
-        if study.runs > 1:
+        if study.runs > 1 and study.has_fixed_test:
             why = "lies around the mean lead, while only the first run is tested"
         sentences.append(
             f"For {joined(rough)} the interval and the test disagree: the interval {why}."
@@ -117,7 +123,7 @@ def _larger_but_unclear(study: Study, clear: ReportedMethod, larger: list[Report
     best, names = study.ranked[0], joined(method.name for method in larger)
     start = "A smaller lead can be the surer one"
     if not study.is_resampled:
-        run = " of the first run" * (study.runs > 1)
+        run = " of the first run" * (study.runs > 1 and study.has_fixed_test)
         return (
             f"{start}: the test rows{run} favour {best.name} more consistently against "
             f"{clear.name} than against {names}."
@@ -156,7 +162,7 @@ def baseline_wins(study: Study) -> list[str]:
 
 
 def _one_run(study: Study) -> list[str]:
-    if study.runs > 1:
+    if study.runs > 1 or not study.classes or study.results.resampling.kind != "random":
         return []
     best = study.ranked[0]
     wrong = (best.results.held_out != study.labels)[study.is_test]
@@ -180,11 +186,13 @@ def _twins(study: Study) -> list[str]:
 
 
 def against_guessing(study: Study) -> list[str]:
+    if not study.classes:  # A quantity's figure is never given without that of guessing.
+        return []
     sizes, metric = _known_sizes(study), study.metric
     which = "the commonest class" if (sizes == sizes.max()).sum() == 1 else "one class"
     label, errors = quoted(study.classes[sizes.argmax()]), _guessing(study, ERROR)
     sentence = f"Always predicting {which}, {label}, has an error of {measured(errors)}"
-    if metric.name != ERROR.name:
+    if metric.name != ERROR.name and metric.reads != "probabilities":
         sentence += f", and its {metric.title} is {measured(_guessing(study, metric), metric)}"
     failed = [method.name for method in study.ranked if method.rank >= guessing_rank(study)]
     return [
@@ -203,12 +211,13 @@ def _flagging_all(study: Study) -> list[str]:
 
 
 def guessing_rank(study: Study) -> float:
-    return round(-study.metric.sign * float(np.mean(_guessing(study, study.metric))), 9)
+    return float(f"{-study.metric.sign * np.mean(_guessing(study, study.metric)):.10g}")
 
 
 def _guessing(study: Study, metric: Metric) -> list[float]:
-    if metric.needs_scores:
-        return [0.5]
+    if metric.reads != "counts":
+        known = ((study.labels[~rows], study.labels[rows]) for rows in study.is_test)
+        return [metric.of(*guess(metric, *each)) for each in known]
     commonest, tested = _known_sizes(study).argmax(), (study.labels[rows] for rows in study.is_test)
     return [metric.of(truth, np.full_like(truth, commonest)) for truth in tested]
 
@@ -244,11 +253,6 @@ def cautions(study: Study) -> list[str]:
         sentences.append(
             f"The training set holds a copy of {counted(seen, 'test row')}, so the test results "
             "may be better than on new rows."
-        )
-    elif data["duplicate_rows"] and not study.has_fixed_test and not data["groups"]:
-        sentences.append(
-            f"The table has {counted(data['duplicate_rows'], 'duplicate row')}. A copy can fall "
-            "on each side of a split, so the results may be better than on new rows."
         )
     loud = [m for m in study.methods if not m.results.entry.get("is_quiet")]
     if narrow := [m.name for m in loud if 2 * runs_at_open_ends(m) >= study.runs]:
