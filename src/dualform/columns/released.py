@@ -1,5 +1,6 @@
 """Converting the `Preparation` of releases up to 0.2, which model files and pickles hold."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def from_preparation(params: dict[str, Any], state: dict[str, Any]) -> TableEnco
         params: `scale`, `impute` and `text_columns`.
         state: The fitted attributes, named without their outer underscores. It may be empty.
     """
-    text = tuple(params["text_columns"])
+    text = tuple(map(operator.index, params["text_columns"]))
     encoder = TableEncoder(params["scale"], impute=params["impute"], categorical_features=text)
     for name in "n_features_in_", "feature_names_in_", "_sklearn_output_config":
         if name.strip("_") in state:
