@@ -15,6 +15,7 @@ from dualform.methods.catalogue import recipe_of
 from dualform.methods.plan import Order, Plan, default_metric, plan_of
 from dualform.methods.presets import default_methods
 from dualform.methods.requests import requests_of
+from dualform.models.explanation import typical_rows
 from dualform.models.figures import figures_of, outlook_of
 from dualform.models.storage import checked_destination
 from dualform.models.table_model import TableModel, set_resources
@@ -164,7 +165,8 @@ def trained(order: Order, dataset: Dataset, asked: dict[str, Any]) -> tuple[Plan
         "warnings": [*doubts, *plan.warnings],
     }
     by_probability = calibration is not None and design.metric.needs_scores
-    model = TableModel(estimator, plan.dataset.schema, training, calibration, by_probability)
+    parts = training, calibration, by_probability, typical_rows(design.features)
+    model = TableModel(estimator, plan.dataset.schema, *parts)
     if asked["out"] is not None:
         model.save(asked["out"], force=asked["force"])
     return plan, model

@@ -344,7 +344,8 @@ class Results:
     @cached_property
     def resampling(self) -> Resampling:
         is_test = self.arrays["splits"] == TEST
-        kind = "random" if self.data["test_rows"] else self.split["kind"]
+        has_units = self.manifest["format"] > 2 and not self.data["test_rows"]
+        kind = self.split["kind"] if has_units else "random"
         overlaps = len(is_test) > 1 and kind != "forward" and not self.data["test_rows"]
         overlap = is_test.sum() / (~is_test).sum() if overlaps else None
         return Resampling([self.arrays["units"][rows] for rows in is_test], kind, overlap)
