@@ -94,9 +94,7 @@ def main() -> None:
         )
     if asked.job == "time":
         ratios = [each["ratio"] for each in found.values()]
-        print(
-            f"Times faster: {geometric_mean(ratios):.2f} as a geometric mean, {min(ratios):.2f} at worst"
-        )
+        print(f"Times faster: geometric mean {geometric_mean(ratios):.2f}, worst {min(ratios):.2f}")
     else:
         costs = [each["cost"] for each in found.values()]
         print(f"AUC lost: {mean(costs):.4f} as a mean, {max(costs):.4f} at worst")

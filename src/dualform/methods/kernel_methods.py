@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from dualform.learners import learned
 from dualform.learners.kernel_ridge import KernelRidge
+from dualform.learners.learned import LearnedKernelClassifier, LearnedKernelRegressor
 from dualform.learners.neighbors import KernelNeighborsClassifier, KernelNeighborsRegressor
 from dualform.learners.perceptron import KernelPerceptron
 from dualform.learners.ridge import KernelRidgeClassifier
@@ -119,8 +119,8 @@ _TUNED_SVM = Recipe(
 )
 _LEARNED = Recipe(
     "learned",
-    "A kernel model that learns which columns matter, and on what scale.",
-    lambda context: learned.LearnedKernelClassifier(random_state=None),
+    "A kernel model that learns which columns matter, and on what scale, helped by small trees.",
+    lambda context: LearnedKernelClassifier(random_state=None),
     lambda context: context.boundary_weights,
     ("class_weight",),
     default_in=("compare",),
@@ -182,7 +182,7 @@ RECIPES = (
     replace(
         _LEARNED,
         task=Quantity.task,
-        estimator=lambda context: learned.LearnedKernelRegressor(random_state=None),
+        estimator=lambda context: LearnedKernelRegressor(random_state=None),
         tunable=(),
         default_in=("study", "compare", "train"),
     ),

@@ -161,11 +161,12 @@ class Design:
 
 @dataclass(frozen=True)
 class RunFold:
-    """One fit's rows in one run. The final fit of a study scores every row."""
+    """One fit's rows in one run. A final fit that `scores_all` is asked about every row."""
 
     design: Design
     run: int
     number: int
+    scores_all: bool = False
 
     @property
     def is_final(self) -> bool:
@@ -181,9 +182,9 @@ class RunFold:
 
     @property
     def queries(self) -> Indices:
-        if not self.is_final:
-            return self.held_out
-        return np.arange(len(self.design) if self.design.has_test else 1)  # Estimators need one.
+        if self.scores_all:
+            return np.arange(len(self.design))
+        return self.held_out if len(self.held_out) else self.training[:1]  # Estimators need one.
 
     @property
     def splitter(self) -> Splitter:

@@ -43,7 +43,7 @@ class Recorder:
     """Gathers fits from any thread, and hands on each unit when its last fit is in.
 
     A unit's arrays, which are blank (NaN, or −1 for a class) where no fit gave a value:
-        final [candidate, row]: What the run's final model predicts.
+        final [candidate, row]: What the run's final model predicts. Outside `GRID`, for test rows.
         held_out [candidate, row]: The same for a test row, and out of fold for a training row.
         margins [candidate, row]: How far the held-out prediction was from wrong.
         scores [candidate, row of `scored`, column]: Held out. `meaning` [candidate] is theirs.
@@ -114,15 +114,15 @@ class Recorder:
                 places = (np.cumsum(arrays["scored"]) - 1)[rows[is_scored]]
                 arrays["scores"][candidate, places] = self._columns(values[is_scored], known)
 
+        if not len(rows):
+            return
+        own = rows if fold.scores_all else slice(None)
+        hold_out(rows, answers.predicted[own], answers.values[own])
         if not fold.is_final:
-            return hold_out(rows, answers.predicted, answers.values)
-        if not design.has_test:
-            return None
-        hold_out(rows, answers.predicted[rows], answers.values[rows])
-        arrays["final"][candidate] = (
-            answers.predicted if known is None else known[answers.predicted]
-        )
-        if "final_scores" in arrays:
+            return
+        final = answers.predicted if known is None else known[answers.predicted]
+        arrays["final"][candidate, fold.queries] = final
+        if fold.scores_all and "final_scores" in arrays:
             arrays["final_scores"][candidate] = self._columns(answers.values, known)
         if own_held_out is not None and len(own_held_out[0]):
             among, values = own_held_out
@@ -130,7 +130,6 @@ class Recorder:
             hold_out(fold.training[among], predicted, values)
         if "importances" in arrays:
             arrays["importances"][candidate] = solution.model().feature_importances_
-        return None
 
     def _columns(self, values: Floats, known: Indices | None) -> Floats:
         """As `Scores` has them. A class that the model does not know gets the lowest score."""
@@ -154,7 +153,7 @@ class Recorder:
             "scores": np.full((size, scored.sum(), columns), np.nan),
         }
         if design.splits.final in unit.numbers:
-            if design.metric.needs_scores:
+            if design.metric.needs_scores and unit.stage == GRID:
                 arrays["final_scores"] = np.full((size, len(design), columns), np.nan)
             if team.form == Form.TYPED and hasattr(
                 type(team.estimators[0]), "feature_importances_"

@@ -14,7 +14,7 @@ from dualform.resources import Resources
 from dualform.selection.design import Design, RunFold
 from dualform.selection.execute import Executor, grouped
 from dualform.selection.fits import Fit, Form, View
-from dualform.selection.records import Advance, Finish, Recorder, Unit
+from dualform.selection.records import GRID, Advance, Finish, Recorder, Unit
 
 
 class Machines(NamedTuple):
@@ -73,7 +73,8 @@ class LocalRunner:
         fold_view, fits = cache(self._fold_view), {}
         for unit in units:
             for number in reversed(unit.numbers):  # The final fit is the longest.
-                fold = RunFold(self._design, unit.run, number)
+                scores_all = unit.stage == GRID and number == self._design.splits.final
+                fold = RunFold(self._design, unit.run, number, scores_all)
                 fits[Fit(unit.team, fold, self._view(unit.team.form, fold, fold_view))] = unit, fold
         return fits
 
@@ -109,7 +110,7 @@ class LocalRunner:
             return table, _places(layout, len(design))
 
         trained, queries = len(fold.training), len(fold.queries)
-        size = max(trained, queries) if fold.is_final else trained + queries
+        size = queries if fold.scores_all else trained + queries
         return View(prepare, size, may_hold=not design.is_mostly_queries or 2 * trained >= size)
 
 

@@ -206,7 +206,7 @@ class QuickTuning(Tuning):
         numbers = self._folds
         if self._is_one_round:  # One fold is enough to calibrate on.
             numbers = self._final if self._skips_folds else range(folds - 1, folds + 1)
-        elif design.has_test and self.method.starts:
+        elif design.has_test and self.method.has_default_grid:
             for first in range(1, folds):
                 answers = design.answers[design.splits.marks[0] >= first]
                 sizes = np.bincount(answers) if design.n_classes == 2 else [len(answers)]

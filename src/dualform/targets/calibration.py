@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from dualform.kernels.tables import Floats, Indices
+from dualform.resources import limited_to
 from dualform.targets.scores import Meaning, Scores
 
 _LEAST_PROBABILITY = 1e-16
@@ -53,7 +54,8 @@ class Calibration:
 
         bounds = [(0, None)] * count + [(None, None)] * classes
         start = np.append(np.ones(count) / count, np.zeros(classes))
-        found = minimize(loss, start, jac=True, bounds=bounds, tol=1e-8).x
+        with limited_to(1):  # On such small products, more threads would only wait for each other.
+            found = minimize(loss, start, jac=True, bounds=bounds, tol=1e-8).x
         return cls(found[:count] / units, found[count:] - found[:count] @ centres, scores.meaning)
 
     def probabilities(self, scores: Scores) -> Floats:
