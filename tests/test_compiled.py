@@ -23,6 +23,7 @@ def start(tmp_path, monkeypatch):
     module.__file__ = str(path)
     monkeypatch.setitem(sys.modules, "loops", module)
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("dualform.compiled.unsaved", [])
     return lambda: runpy.run_path(str(path), run_name="loops")["shifted"]
 
 
@@ -67,3 +68,13 @@ def test_a_cache_that_cannot_be_written(start, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, found)
     assert result == 0x1122334456
     assert not list(tmp_path.rglob("*.nbc*"))
+
+
+def test_saved_code_is_read_from_a_folder_that_cannot_be_written(start, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    start()(1)
+    monkeypatch.setattr("tempfile.TemporaryFile", refuse)  # Numba's test of a folder.
+    shifted = start()
+    assert (shifted(1), len(shifted.stats.cache_hits)) == (0x1122334456, 1)

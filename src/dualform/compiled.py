@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from llvmlite.binding import ffi
 from numba import config, njit, types
 from numba.core import event, typed_passes, untyped_passes
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile
 from numba.core.compiler import CompilerBase, Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import PassManager
@@ -36,6 +36,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _imports: dict[str, set[str]] = {}  # Each module with compiled code, and those that it draws on.
 loops: list[Any] = []  # Every `compiled` function of the modules that have been imported.
+unsaved: list[OSError] = []  # Why compiled code could not be kept for later runs.
 
 
 def compiled(function: Function) -> Function:
@@ -173,7 +174,6 @@ class _Files(IndexDataCacheFile):
                 *made_for, data = pickle.loads(body)
                 if made_for == [self._version, self._source_stamp, key]:
                     return data
-        _announce()
         return None
 
     def _load_index(self) -> dict[Any, str]:
@@ -187,19 +187,46 @@ class _Files(IndexDataCacheFile):
 
 
 class _Cache(FunctionCache):
+    """Numba would use only the first folder that it can write to. This also reads the first of all.
+
+    So the code that an administrator has compiled serves the users of that install.
+    """
+
     def __init__(self, function: Any, stamp: Any) -> None:
+        self._impl_class = _Folders
         super().__init__(function)
-        self._cache_file = _Files(self._cache_path, self._impl.filename_base, stamp)
+        first = _FirstFolder.from_function(function, function.__code__.co_filename).get_cache_path()
+        folders = dict.fromkeys([first, self._cache_path])
+        self._readable = [_Files(folder, self._impl.filename_base, stamp) for folder in folders]
+        self._cache_file = self._readable[-1]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first import its whole compiler, which saved code does not need."""
         rtsys.initialize(context)
-        with suppress(OSError):
-            return self._load_overload(signature, context)
+        for files in self._readable:
+            if (data := files.load(self._index_key(signature, context.codegen()))) is not None:
+                return self._impl.rebuild(context, data)
+        _announce()
+        return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError):
+        try:
             super().save_overload(signature, result)
+        except OSError as error:
+            unsaved.append(error)
+
+
+class _FirstFolder:
+    """NUMBA_CACHE_DIR, or else `__pycache__`, whether or not it can be written to."""
+
+    @staticmethod
+    def from_function(function: Any, file: str) -> Any:
+        given, beside_source, *_ = CompileResultCacheImpl._locator_classes
+        return (given if config.CACHE_DIR else beside_source)(function, file)  # type: ignore[attr-defined]
+
+
+class _Folders(CompileResultCacheImpl):
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _FirstFolder)  # type: ignore[assignment]
 
 
 @cache
@@ -231,7 +258,7 @@ def _cached(dispatcher: Any) -> Any:
     loops.append(dispatcher)
     dispatcher._compiler.compile = _without_collecting()(dispatcher._compiler.compile)
     modules = sorted(_imports[register(dispatcher).__module__] | {__name__})
-    with suppress(RuntimeError, OSError):  # No folder is writable: every process compiles.
+    with suppress(RuntimeError, OSError):  # The source is not a file: every process compiles.
         # Numba's own stamp covers one file, though the saved code includes all that it calls.
         dispatcher._cache = _Cache(dispatcher.py_func, [_digest(module) for module in modules])
     return dispatcher

@@ -14,6 +14,7 @@ import typer
 
 import dualform
 from dualform.cli import (
+    compile,
     complexity,
     explain,
     export,
@@ -41,6 +42,7 @@ app.command()(predict.predict)
 app.command()(export.export)
 app.command()(methods.methods)
 app.command()(complexity.complexity)
+app.command("compile")(compile.compile_loops)
 app.add_typer(explain.app, name="explain")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from dualform.compiled import compiled, compiled_sum
-from dualform.kernels.tables import Floats, Indices, Rows
+from dualform.kernels.tables import Floats, Indices, Rows, read_only
 
 Measure: TypeAlias = Callable[[Rows, Rows, Floats], None]
 Compressed: TypeAlias = tuple[Indices, Indices, Floats]  # The arrays of a CSR or a CSC table.
@@ -56,7 +56,9 @@ def _by_row(rows: Rows) -> Compressed:
 
 
 def _parts(table: Any) -> Compressed:
-    return table.indptr, table.indices, table.data
+    """In fixed types, so that the loops are compiled once."""
+    starts, places = (np.asarray(each, np.intp) for each in (table.indptr, table.indices))
+    return read_only(starts), read_only(places), read_only(table.data)
 
 
 @compiled

@@ -72,8 +72,10 @@ class Rows:
 
     @cached_property
     def by_feature(self) -> Any:
-        """A sparse table as CSC."""
-        return sparse.csc_array(self.table)
+        """A sparse table as CSC, with the indices that compiled loops take."""
+        table = sparse.csc_array(self.table)
+        table.indptr, table.indices = table.indptr.astype(np.intp), table.indices.astype(np.intp)
+        return table
 
 
 def squared_norms(table: Table) -> Floats:
