@@ -22,7 +22,7 @@ from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_digits
 
 from dualform import load_data
 from dualform.data import delimited
-from dualform.data.loading import from_memory
+from dualform.data.loading import read_labelled
 from dualform.errors import InputError
 
 CANCER = load_breast_cancer()
@@ -128,7 +128,7 @@ def test_workbook(tmp_path):
     assert_is_cancer(dataset)
     assert dataset.lines[0] == 5 and "'Data'" in dataset.notes[0]
     small = load_data(path, sheet="notes", decimal="comma")
-    assert small.X.tolist() == [[1.234], [2.5]] and small.y.tolist() == ["True", "False"]
+    assert small.X.tolist() == [[1.234], [2.5]] and small.y.tolist() == [True, False]
     with pytest.raises(InputError, match="only 'Notes', 'Data'"):
         load_data(path, sheet="Other")
 
@@ -230,10 +230,10 @@ def test_an_archive_with_a_password(name, tmp_path):
 
 
 def test_memory():
-    assert_is_cancer(from_memory(FRAME.iloc[:, :-1], FRAME.finding))
-    assert_is_cancer(from_memory(X.tolist(), list(WORDS)))
-    assert_is_cancer(from_memory(pa.table(FRAME.iloc[:, :-1]), WORDS[:, None]))
-    assert (sparse.csr_array(X) != from_memory(sparse.coo_matrix(X), WORDS).X).nnz == 0
+    assert_is_cancer(read_labelled(FRAME.iloc[:, :-1], FRAME.finding))
+    assert_is_cancer(read_labelled(X.tolist(), list(WORDS)))
+    assert_is_cancer(read_labelled(pa.table(FRAME.iloc[:, :-1]), WORDS[:, None]))
+    assert (sparse.csr_array(X) != read_labelled(sparse.coo_matrix(X), WORDS).X).nnz == 0
     frame = pd.DataFrame(
         {
             "n": pd.array([1, None, 3], "Int64"),
@@ -241,14 +241,13 @@ def test_memory():
             "code": pd.Categorical([20, 10, 20]),
         }
     )
-    dataset = from_memory(frame, ["1", "2", "1"], groups=["p", "q", "p"])
+    dataset = read_labelled(frame, ["1", "2", "1"], groups=["p", "q", "p"])
     np.testing.assert_array_equal(dataset.X, [[1, 1, 1], [np.nan, np.nan, 0], [3, 0, 1]])
     assert dataset.categories == {1: ("NA", "b"), 2: ("10", "20")}
     assert dataset.y.tolist() == ["1", "2", "1"] and dataset.groups.tolist() == ["p", "q", "p"]
     with pytest.raises(InputError, match="must be 569 single values"):
-        from_memory(X, WORDS[1:])
-    with pytest.raises(InputError, match="row 2: the label is missing"):
-        from_memory([[1], [2]], [1, np.nan])
+        read_labelled(X, WORDS[1:])
+    assert read_labelled([[1.5], [2.5], [3.5]], [1, np.nan, 2]).source_rows.tolist() == [0, 2]
 
 
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
@@ -267,6 +266,6 @@ def test_what_pandas_writes_reads_back_to_the_bit(tmp_path_factory, values, word
     frame.to_csv(path, index=False, sep=marks[0], decimal=marks[1])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "_PIECE", 8)
-        dataset = load_data(path, decimal=marks[1])
+        dataset = load_data(path, decimal=marks[1], id="none")
     assert dataset.X.tobytes() == values.tobytes()
     assert dataset.y.tolist() == labels.tolist()

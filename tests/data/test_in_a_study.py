@@ -14,7 +14,9 @@ FRAME = CANCER.data.assign(finding=CANCER.target_names[CANCER.target])
 
 def svm_study(frame, folder, **options):
     frame.to_csv(folder / "t.csv", index=False)
-    return run_study(folder / "t.csv", methods="svm", **options).summary["methods"]["svm"]
+    return run_study(folder / "t.csv", label="finding", methods="svm", **options).summary[
+        "methods"
+    ]["svm"]
 
 
 def test_the_default_study_needs_no_preparation(tmp_path):

@@ -11,7 +11,6 @@ import pytest
 
 from dualform import load_data
 from dualform.data import limits
-from dualform.data.preparation import refuse_missing
 from dualform.errors import InputError
 
 ROWS = "1.5,2,a\n2.5,3,b\n3.5,4,a\n4.5,5,b\n"
@@ -30,10 +29,7 @@ ROWS = "1.5,2,a\n2.5,3,b\n3.5,4,a\n4.5,5,b\n"
         ("a,label\n" + ROWS, "line 1: the header has 2 names, but the rows have 3"),
         ("a,b,label\n" + ROWS + "1,-inf,a\n", "line 6, column 'b': the value is infinite"),
         (ROWS + "1e999,1,a\n", "line 5, column 1: the value is infinite"),
-        ("a,b,label\n" + ROWS + "1,1,\n", "line 6, column 'label': the label is missing"),
         ("a,b,label\n" + ROWS + "about 1,1,a\n", "line 6, column 'a': 'about 1' is not a number"),
-        ("a,b,label\ncm,kg,\n" + ROWS, "line 2"),
-        ("a,label\n$1,a\n$2,b\n$3,a\n", "'\\$1' is not a plain number.*--text a"),
         ('a,b,label\n1,2,"a\n' + ROWS, "line 2: a quotation mark opens a cell"),
         ('a,b,label\n1,2,"a\n' + ROWS + '1,2,"a"\n', "line 2: a quotation mark opens a cell"),
         ("a;label\n1,5;a\n2.5;b\n", "point in '2.5' on line 3, and a decimal comma in '1,5'"),
@@ -82,7 +78,7 @@ def test_one_feature(text, flags, expected, saved):
 @pytest.mark.parametrize(
     ("written", "read"),
     [
-        (["NA", "null", "None", "nan", "?", "é", "字", "Да"], None),
+        (["NA", "null", "None", "nan", "é", "字", "Да"], None),
         (["007", "7"], None),
         (["1.1", "1.10"], None),
         (["9007199254740993", "9007199254740992"], None),
@@ -112,13 +108,12 @@ SIZES, KINDS = np.sin(N), np.resize(["p", "q"], 30)
         ({"a": KINDS, "Class": N % 3, "c": KINDS}, "Class"),
         ({"x": SIZES, "y": SIZES, "kind": N % 3}, "kind"),
         ({"a": N % 3, "b": SIZES}, "a"),
-        ({"a": KINDS, "b": N % 2}, "b"),
-        ({"a": N % 3, "b": N % 9}, "a"),
-        ({"a": N % 2, "b": N % 2}, "b"),
+        ({"a": KINDS, "Purchased": N % 3 // 2}, "Purchased"),
+        ({"survived": KINDS, "target": N % 3, "class": N % 5}, "target"),
+        ({"area": SIZES, "sale price": SIZES * 9}, "sale price"),
         ({"a": N % 9, "b": N * 0}, "a"),
         ({"a": N % 9, "b": np.maximum(N - 27, 0)}, "a"),
         ({"id": N, "kind": KINDS, "c": SIZES}, "kind"),
-        ({"a": SIZES, "b": SIZES}, "b"),
     ],
 )
 def test_the_rule_for_the_label_column(columns, label, saved):
@@ -149,14 +144,24 @@ def test_columns_as_numpy_integers_and_iterators(name, tmp_path):
         assert (dataset.y == KINDS).all()
 
 
-def test_doubtful_columns_are_pointed_out(saved):
-    names = [f"P{n * 7 % 30}" for n in N]
-    columns = {"n": N + 1, "name": names, "user_id": N**3 % 1009, "income": N**3 % 1009}
-    notes = "\n".join(load_data(saved(table(**columns, label=SIZES))).notes)
-    assert "'label' looks continuous" in notes
-    assert [name for name in columns if f"--drop {name} " in notes] == ["n", "name", "user_id"]
-    assert len(load_data(saved(table(size=SIZES, label=KINDS))).notes) == 1
-    assert "look alike" in load_data(saved("a,label\n1,Cat\n2,cat\n")).notes[1]
+@pytest.mark.parametrize(
+    ("columns", "flags"),
+    [
+        ({"a": KINDS, "b": N % 2}, "--label b or --label a"),
+        ({"a": N % 3, "b": N % 9}, "--label a or --label b"),
+        ({"a": SIZES, "b": SIZES}, "as in --label b"),
+        ({"age": SIZES, "churned": N % 2, "online": N % 3 // 2}, "online or --label churned"),
+        ({"survived": N % 2, "class": N % 3, "fare": SIZES}, "class or --label survived"),
+        ({"rooms": N % 4, "area": SIZES, "price": N**3}, "rooms or --label price"),
+    ],
+)
+def test_a_doubt_about_the_label_stops_with_the_candidates(columns, flags, saved):
+    with pytest.raises(InputError, match=flags):
+        load_data(saved(table(**columns)))
+
+
+def test_labels_that_look_alike_are_pointed_out(saved):
+    assert "look alike" in load_data(saved("a,label\n1,Cat\n2,cat\n")).warnings[0]
 
 
 def test_numbers_padded_with_other_spaces_are_numbers(saved):
@@ -169,12 +174,16 @@ def test_categories_that_look_alike_are_pointed_out(saved):
     assert "In column 'hue', 'Red', 'red.' look alike" in notes[-1]
 
 
-@pytest.mark.parametrize("cell", ["NA", "NaN", "?", "inf"])
-def test_an_unknown_label_among_numbers_is_no_class_unless_declared(cell, saved):
-    path = saved(f"a,label\n1,0\n2,1\n3,{cell}\n")
-    with pytest.raises(InputError, match=r"line 4, column 'label': the label is .* --text label"):
-        load_data(path)
-    assert load_data(path, text="label").y.tolist() == ["0", "1", cell]
+@pytest.mark.parametrize(
+    ("first", "second", "cell"), [(0, 1, "NA"), (0, 1, "?"), ("no", "yes", "?"), ("no", "yes", "")]
+)
+def test_rows_without_a_label_are_left_out_and_counted(first, second, cell, saved):
+    path = saved(f"a,label\n1,{first}\nword,{cell}\n3,{second}\n")
+    dataset = load_data(path)
+    assert dataset.X.tolist() == [[1], [3]] and dataset.y.tolist() == [first, second]
+    assert dataset.lines.tolist() == [2, 4] and dataset.source_rows.tolist() == [0, 2]
+    assert "Left out 1 row without a label. The first is at t.csv, line 3." in dataset.notes
+    assert not cell or load_data(path, text="label,a").y[1] == cell
 
 
 def test_text_columns_and_missing_cells(saved):
@@ -185,12 +194,13 @@ def test_text_columns_and_missing_cells(saved):
     np.testing.assert_array_equal(dataset.X, [[1, 1, 0], [nan, 0, 0], [nan, nan, 1], [nan, 0, 1]])
     assert dataset.categories == {1: ("DE", "NA"), 2: ("2", "5more")}
     with pytest.raises(InputError, match=r"t\.csv, line 4, column 'size': the value is missing"):
-        refuse_missing(dataset)
+        dataset.refuse_missing("fill it in")
 
 
 def test_a_table_of_text_alone_with_and_without_a_header(saved):
     rows = "red,big,yes\nblue,big,no\nred,small,no\n"
-    assert len(load_data(saved(rows)).y) == len(load_data(saved("hue,size,buy\n" + rows)).y) == 3
+    for text in (rows, "hue,size,buy\n" + rows):
+        assert len(load_data(saved(text), label=-1).y) == 3
 
 
 def test_lines_count_past_a_cell_of_several_lines(saved):
@@ -209,7 +219,7 @@ def test_lines_count_past_a_cell_of_several_lines(saved):
 def test_limits(limit, message, saved, monkeypatch):
     monkeypatch.setattr(limits, limit, 20)
     with pytest.raises(InputError, match=message):
-        load_data(saved(table(label=N, **{f"f{n}": SIZES for n in N})))
+        load_data(saved(table(label=N, **{f"f{n}": SIZES for n in N})), task="classify")
 
 
 @pytest.mark.parametrize("row", ["1,a\n", "a 1:1\n"])
@@ -257,7 +267,7 @@ def test_numbers_as_names_are_no_row_of_data(saved):
     ):
         with pytest.raises(InputError, match="Give --header or --no-header"):
             load_data(saved(table(**columns)))
-    assert len(load_data(saved("0,1,2\n" + "1,1,2\n2,0,0\n" * 6)).y) == 13
+    assert len(load_data(saved("0,1,2\n" + "1,1,2\n2,0,0\n" * 6), label=3).y) == 13
 
 
 def test_row_numbers_that_repeat_are_left_out(saved):

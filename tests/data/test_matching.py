@@ -2,13 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from dualform import load_data
-from dualform.data.loading import from_memory
-from dualform.data.matching import load_matching, read_matching
+from dualform.data.loading import read_labelled
+from dualform.data.matching import load_matching, read_rows
 from dualform.data.reading import Reading
-from dualform.data.schema import Schema
 from dualform.errors import InputError
 
 FIRST = "id,Leaf size,hue,kind\n1,1.5,red,oak\n2,2.5,blue,7\n3,3.5,red,oak\n"
@@ -35,8 +36,9 @@ def first(saved):
     ],
 )
 def test_the_same_row_in_other_columns(text, labelled, first, saved):
-    second, has_label = read_matching(saved(text), Schema.of(first), Reading())
-    assert second.X.tolist() == [[4.5, 1]] and has_label.tolist() == [labelled]
+    second = read_rows(saved(text), first.schema)
+    assert second.features.values.tolist() == [[4.5, 1]]
+    assert (second.y is not None and second.has_label[0]) == labelled
     assert not labelled or second.y.tolist() == ["7"]
 
 
@@ -69,13 +71,13 @@ def test_frames_match_by_name(first):
 
 
 def test_labels_beside_the_first_are_found_at_either_end(saved):
-    first = from_memory([[0.5, 0.5], [1.5, 1.5]], [6, 7])
+    first = read_labelled([[0.5, 0.5], [1.5, 1.5]], [6, 7])
     for text in ("6.0000 0.25 9\n7 0.75 9\n", "0.25 9 6\n0.75 9 7\n"):
         second = load_matching(saved(text), first)
         assert second.X.tolist() == [[0.25, 9], [0.75, 9]] and second.y.tolist() == [6, 7]
     with pytest.raises(InputError, match="give --label"):
         load_matching(saved("6 1 7\n7 1 6\n"), first)
-    assert load_matching(saved("6 1 7\n7 1 6\n"), first, label="-1").y.tolist() == [7, 6]
+    assert load_matching(saved("6 1 7\n7 1 6\n"), first, Reading(label="-1")).y.tolist() == [7, 6]
 
 
 @pytest.mark.parametrize(
@@ -107,23 +109,23 @@ def test_shifted_columns_are_never_read_in_silence(label_first, saved):
         rows = np.column_stack(parts if label_first else parts[::-1])[:200].astype(int)
         return saved("".join(",".join(map(str, row)) + "\n" for row in rows))
 
-    schema = Schema.of(load_data(file(y, X)))
-    second, has_label = read_matching(file(X), schema, Reading())
-    assert (X[:200] == second.X).all() and not has_label.any()
+    schema = load_data(file(y, X)).schema
+    second = read_rows(file(X), schema)
+    assert (X[:200] == second.features.values).all() and second.y is None
     with pytest.raises(InputError, match=r"63 columns besides the labels .* has 64 features"):
-        read_matching(file(y, X[:, 1:]), schema, Reading())
+        read_rows(file(y, X[:, 1:]), schema)
     with pytest.raises(InputError, match=r"65 columns, but .* should then hold labels"):
-        read_matching(file(y + 20, X), schema, Reading())
+        read_rows(file(y + 20, X), schema)
     other_end = -1 if label_first else 1
-    second, _ = read_matching(file(X, y), schema, Reading(), label=other_end)
-    assert (X[:200] == second.X).all() and (second.y == y[:200]).all()
+    second = read_rows(file(X, y), schema, Reading(), label=other_end)
+    assert (X[:200] == second.features.values).all() and (second.y == y[:200]).all()
 
 
 def test_a_rare_flag_beside_the_labels_is_no_label(saved):
     rows = "".join(f"{n}.5,{int(n % 10 == 0)},{n % 2}\n" for n in range(200))
-    schema = Schema.of(load_data(saved(rows, "first.csv")))
-    second, has_label = read_matching(saved("1.5,1\n2.5,0\n" * 6), schema, Reading())
-    assert second.X[:, 1].sum() == 6 and not has_label.any()
+    schema = load_data(saved(rows, "first.csv")).schema
+    second = read_rows(saved("1.5,1\n2.5,0\n" * 6), schema)
+    assert second.features.values[:, 1].sum() == 6 and second.y is None
 
 
 def test_a_model_that_has_row_names_as_a_feature_still_matches(saved):
@@ -146,10 +148,10 @@ def test_a_loaded_libsvm_table_is_matched_by_its_indices(saved):
 
 
 def test_a_header_of_numbers_alone_is_known_from_the_first_file(saved):
-    schema = Schema.of(load_data(saved("2019,2020,label\n1,2,a\n4,3,b\n")))
-    assert read_matching(saved("2019,2020\n1.5,2\n"), schema, Reading())[0].X.tolist() == [[1.5, 2]]
+    schema = load_data(saved("2019,2020,label\n1,2,a\n4,3,b\n")).schema
+    assert read_rows(saved("2019,2020\n1.5,2\n"), schema).features.values.tolist() == [[1.5, 2]]
     with pytest.raises(InputError, match="Give --header or --no-header"):
-        read_matching(saved("2019,2020\n1,2\n"), schema, Reading())
+        read_rows(saved("2019,2020\n1,2\n"), schema)
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("", ".0"), (".0", "")])
@@ -167,7 +169,95 @@ def test_codes_do_not_pass_for_categories_that_are_numbers(saved):
 
 
 def test_labels_that_were_padded_in_python_are_known(saved):
-    schema = Schema.of(
-        load_data(path := saved("a,label\n1, no\n2, yes\n")), np.array([" no", " yes"])
+    schema = load_data(path := saved("a,label\n1, no\n2, yes\n")).schema
+    schema = schema.with_classes(np.array([" no", " yes"]))
+    assert read_rows(path, schema).y.tolist() == [" no", " yes"]
+
+
+def predicted(source, first, **settings):
+    return read_rows(source, first.schema, Reading(**settings)).features.values
+
+
+def test_bare_separators_between_rows_are_a_row(saved):
+    first = load_data(saved("a,b,label\n1,2,p\n3,4,q\n", "first.csv"))
+    X = predicted(saved("a,b\n,\n2,1\n,\n\n-2,1\n,\n\n ,\n"), first)
+    np.testing.assert_array_equal(X, [[np.nan] * 2, [2, 1], [np.nan] * 2, [-2, 1]])
+    single = load_data(saved("a,label\n1,p\n3,q\n", "first.csv"))
+    np.testing.assert_array_equal(predicted(saved('a\n1\n""\n\n2\n'), single), [[1], [np.nan], [2]])
+
+
+def test_categories_match_across_case_and_spacing_unless_training_told_them_apart(saved):
+    first = load_data(saved("plan,label\nbasic,p\nPro plus,q\nmb,p\nMB,q\n", "first.csv"))
+    rows = read_rows(saved("plan\nBasic\npro  PLUS\nMB\nmb\nMb\n"), first.schema)
+    texts = [rows.features.texts[0][int(code)] for code in rows.features.values[:, 0]]
+    assert texts == ["basic", "Pro plus", "MB", "mb", "Mb"] and "lacks 'Mb'," in rows.warnings[0]
+
+
+def test_an_odd_test_label_is_its_class_and_an_unknown_one_is_left_out(saved):
+    first = load_data(saved("a,label\n1,no\n2,yes\n", "first.csv"))
+    test = load_matching(saved("a,label\n1,Yes\n2,?\n3,no\n"), first)
+    assert test.y.tolist() == ["yes", "no"] and test.X.tolist() == [[1], [3]] and not test.warnings
+
+
+def test_a_column_that_was_empty_is_ignored(saved):
+    first = load_data(saved("u,remark,label\n1,,p\n2,,q\n", "first.csv"))
+    assert predicted(saved("u,remark\n5,late\n"), first).tolist() == [[5]]
+
+
+@pytest.mark.parametrize(("cell", "word"), [("", "empty"), ("mauve", "unlike")])
+def test_a_feature_that_has_gone_is_refused_if_there_are_enough_rows(cell, word, saved):
+    first = load_data(saved("a,hue,label\n" + "1,red,p\n2,blue,p\n3,red,q\n" * 9, "first.csv"))
+    assert len(predicted(saved("a,hue\n" + f"1,{cell}\n" * 5), first)) == 5
+    path = saved("a,hue\n" + f"1,{cell}\n" * 50)
+    with pytest.raises(InputError, match=f"column 'hue': all 50 cells are {word}.* --drop hue"):
+        predicted(path, first)
+    assert np.isnan(predicted(path, first, drop="hue")[:, 1]).all()
+
+
+def test_the_decimal_mark_is_the_training_tables_unless_the_rows_show_their_own(saved):
+    first = load_data(saved("pay;rate;label\n90.000;2,5;p\n80.000;3;q\n", "first.csv"))
+    for rows in (saved("pay;rate\n90.000;3\n"), [{"pay": "90.000", "rate": 3}]):
+        assert predicted(rows, first).tolist() == [[90_000, 3]]
+    assert predicted(saved("pay,rate\n90.000,3.5\n"), first).tolist() == [[90, 3.5]]
+    assert predicted([{"pay": 1.234, "rate": "3,5"}], first).tolist() == [[1.234, 3.5]]
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    ids, path = [2**62 + 1, None, 2**62 + 3, 7], tmp_path / "t.parquet"
+    columns = {"key": ids, "zip": ["02134", "2134"] * 2, "label": [True, False, False, True]}
+    odd = {"extra": [{"a": 1}] * 4, "hash": [b"\xff\x00"] * 4}
+    parquet.write_table(pa.table(columns | odd), path)
+    with pytest.raises(InputError, match=r"column 'extra': its cells \(struct.* --drop extra"):
+        load_data(path, id="key", drop="hash")
+    assert load_data(path, id="hash", drop="key,extra").ids[0] == "ff00"
+    first = load_data(path, id="key", drop="extra,hash")
+    assert first.categories == {0: ("02134", "2134")} and first.y.dtype == bool
+    assert read_rows(path, first.schema).kept == [("key", [str(each or "") for each in ids])]
+    for index in (pd.Index(["x", "y"], name="key"), pd.RangeIndex(5, 7, name="key")):
+        pd.DataFrame({"zip": ["2134", "02134"]}, index).to_parquet(path)
+        rows = read_rows(path, first.schema)
+        assert rows.kept == [("key", list(map(str, index)))] and rows.ids.tolist() == list(index)
+
+
+def test_a_test_set_goes_under_the_training_rows_with_its_own_sentences(saved):
+    first = load_data(saved("say,hue,label\nit is bad,red,p\nit is good,blue,q\n", "first.csv"))
+    test = load_matching(saved("say,hue,label\nit is new,red,p\nit is bad,pink,q\n,,p\n"), first)
+    both = first.features.stacked(test.features)
+    assert both.texts == {0: ("it is bad", "it is good", "it is new"), 1: ("blue", "red", "pink")}
+    np.testing.assert_array_equal(both.values, [[0, 1], [1, 0], [2, 1], [0, 2], [np.nan] * 2])
+
+
+@pytest.mark.parametrize("header", ["", "text"])
+def test_a_lone_column_of_sentences_has_no_separator(header, saved):
+    rows = "it is bad,p\nit is good,q\n"
+    first = load_data(
+        saved(f"{header and 'text,label'}\n{rows}", "first"), header=bool(header), label=2
     )
-    assert read_matching(path, schema, Reading())[0].y.tolist() == [" no", " yes"]
+    lines = ["is it any good", '"well, it is fine"', "one or two more"]
+    rows = read_rows(saved("\n".join([header, *lines])), first.schema)
+    assert rows.features.texts == {0: tuple(line.strip('"') for line in lines)}
+
+
+def test_dates_and_amounts_in_the_first_row_are_no_header(saved):
+    rows = '2024-01-05,$5,"$1,200"\n2024-02-05,$6,$70\n2024-03-05,$9,$80\n'
+    assert load_data(saved(rows), label=3).y.tolist() == [1200, 70, 80]

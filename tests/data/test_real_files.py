@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import os
+from contextlib import suppress
 
 import numpy as np
 import openpyxl
@@ -15,10 +17,8 @@ from scipy.io import savemat
 
 from dualform import load_data
 from dualform.data import delimited, sources
-from dualform.data.matching import load_matching, read_matching
-from dualform.data.preparation import Preparation
-from dualform.data.reading import Reading
-from dualform.data.schema import Schema
+from dualform.data.matching import load_matching, read_rows
+from dualform.data.numerals import all_bytes, arrow_texts
 from dualform.errors import InputError
 
 N = np.arange(78)
@@ -33,32 +33,20 @@ def lines(*columns):
     return "".join(",".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
 
 
-@pytest.mark.parametrize("scale", ["auto", "standard"])
-@pytest.mark.parametrize("size", [0.3, -0.3, 3e-9, 3e20])
-def test_rounding_noise_is_not_scaled_up(scale, size):
-    X = np.c_[N, 1000 * N, np.where(N % 2, size, np.nextafter(size, 0))]
-    assert Preparation(scale).fit(X).spread_[2] == 1
-
-
-def test_small_steps_on_a_large_offset_are_scaled():
-    assert Preparation("standard").fit_transform([[1.7e12], [1.7e12 + 1]]).tolist() == [[-1], [1]]
-
-
-@pytest.mark.parametrize("header", ["x,label\n", ""])
-def test_rows_with_no_known_label_are_never_scored(header, saved):
-    first = load_data(saved(header + "3,lo\n1,lo\n13,hi\n11,hi\n", "train.csv"))
-    test = saved("|1x3 Cross validator\n" + header + "2.5,lo.\n13.5,hi.\n")
-    with pytest.raises(InputError, match=r"'hi\.', 'lo\.'.* none of 'hi', 'lo'"):
+def test_rows_with_no_known_label_are_never_scored(saved):
+    first = load_data(saved("x,label\n3,lo\n1,lo\n13,hi\n11,hi\n", "train.csv"))
+    test = saved("|1x3 Cross validator\nx,label\n2.5,low\n13.5,high\n")
+    with pytest.raises(InputError, match=r"'high', 'low'.* none of 'hi', 'lo'"):
         load_matching(test, first)
-    rows, has_label = read_matching(test, Schema.of(first), Reading())
-    assert rows.X.tolist() == [[2.5], [13.5]] and not has_label.any()
+    rows = read_rows(test, first.schema)
+    assert rows.features.values.tolist() == [[2.5], [13.5]] and not rows.has_label.any()
     assert "cannot be scored" in rows.warnings[0]
 
 
 @pytest.mark.parametrize(
     ("header", "columns", "label", "other"),
     [
-        ("Gender,Age,Purchased\n", (words(2), N, N // 39), 2, 0),
+        ("Gender,Age,Purchased\n", (words(2), N, N // 39), 2, None),
         ("State,Minutes,Left\n", (words(26), SIZES, N // 39), 2, 0),
         ("", (words(4), words(2), N // 39 + 1), 2, 0),  # German credit
         ("", (words(2), words(3), words(7)), 0, 2),  # Mushroom
@@ -72,20 +60,14 @@ def test_rows_with_no_known_label_are_never_scored(header, saved):
     ],
 )
 def test_labels_that_could_be_at_either_end(header, columns, label, other, saved):
-    dataset = load_data(path := saved(header + lines(*columns)))
-    assert dataset.layout.label == label
+    path = saved(header + lines(*columns))
     if other is None:
-        assert not any("--label" in warning for warning in dataset.warnings)
-    else:
-        name = header.strip().split(",")[other] if header else other + 1
-        assert dataset.warnings[0].endswith(f"give --label {name}.")
-        assert not any("--label" in warning for warning in load_data(path, label=name).warnings)
-
-
-def test_a_running_number_is_a_probable_id(saved):
-    dataset = load_data(path := saved(lines(N + 1, SIZES, N // 13)))
-    assert "--drop 1 leaves it out" in dataset.warnings[0]
-    assert not load_data(path, drop=1).warnings
+        assert load_data(path).schema.label == label
+        return
+    first, second = (header.strip().split(",")[j] if header else j + 1 for j in (label, other))
+    with pytest.raises(InputError, match=f"--label {first} or --label {second}"):
+        load_data(path)
+    assert load_data(path, label=first).schema.label == label
 
 
 @pytest.mark.parametrize("separator", [",", " ", "\t"])
@@ -114,21 +96,22 @@ ARFF = """% A comment
     "rows",
     [
         "1,2.5,20,2024-01-31\n% A comment\n0, ?, 'a b', ?\n1,0,10,2024-01-31\n",
+        "1\t2.5 20 , 2024-01-31, {5}\n% Weights\n0 ? 'a b' ?,\n1,0,10,2024-01-31 {0.5}\n",
         "{1 2.5,3 2024-01-31}\n\n{0 0, 1 ?, 2 'a b', 3 ?}\n{2 10,3 2024-01-31}\n",
     ],
 )
 def test_arff_has_its_declared_types(rows, saved):
-    dataset = load_data(saved(ARFF + rows, "t.arff"))
-    np.testing.assert_array_equal(dataset.X, [[2.5, 1, 0], [np.nan, 2, np.nan], [0, 0, 0]])
+    dataset, day = load_data(saved(ARFF + rows, "t.arff")), pd.Timestamp("2024-01-31").timestamp()
+    np.testing.assert_array_equal(dataset.X, [[2.5, 1, day], [np.nan, 2, np.nan], [0, 0, day]])
     assert dataset.y.tolist() == [1, 0, 1] and dataset.lines.tolist() == [9, 11, 12]
     assert dataset.feature_names == ("leaf size", "ward", "day")
-    assert dataset.categories == {1: ("10", "20", "a b"), 2: ("2024-01-31",)}
+    assert dataset.categories == {1: ("10", "20", "a b")}
 
 
 def test_a_per_cent_sign_in_quotes_starts_no_comment(saved):
     head = "@relation t\n@attribute 'fat %' string\n@attribute class {p,q}\n@data\n"
-    dataset = load_data(saved(head + "'5%',p % it's lean\n'it\\'s 9%',q\n", "t.arff"))
-    assert (dataset.feature_names, dataset.categories) == (("fat %",), {0: ("5%", "it's 9%")})
+    dataset = load_data(saved(head + "'a 5%',p % it's lean\n'it\\'s 9%',q\n", "t.arff"))
+    assert (dataset.feature_names, dataset.categories) == (("fat %",), {0: ("a 5%", "it's 9%")})
 
 
 def test_sparse_arff_stays_sparse(saved):
@@ -206,8 +189,7 @@ def test_a_spreadsheet_error_is_missing_in_every_format(error, saved, tmp_path):
     pd.DataFrame(rows).to_excel(tmp_path / "t.xlsx", header=False, index=False)
     for path in (saved(lines(*zip(*rows, strict=True))), tmp_path / "t.xlsx"):
         np.testing.assert_array_equal(load_data(path).X, [[np.nan, 0], [1.5, np.nan], [2.5, 0]])
-    with pytest.raises(InputError, match="line 3, column 'label': the label is missing"):
-        load_data(saved(f"a,label\n1,p\n2,{error}\n"))
+    assert load_data(saved(f"a,label\n1,p\n2,{error}\n")).y.tolist() == ["p"]
 
 
 @settings(max_examples=300, derandomize=True)
@@ -219,9 +201,15 @@ def test_a_spreadsheet_error_is_missing_in_every_format(error, saved, tmp_path):
 )
 def test_arrow_agrees_with_the_csv_module_on_whatever_it_takes(rows, separator):
     text = "".join(separator.join(row) + "\n" for row in rows)
-    if (table := delimited._arrow_table(text, separator, 2)) is not None:
-        slow, lines = delimited.block_of(list(delimited._rows((1, text), separator, "")), 2, "")
-        assert lines.tolist() == list(range(1, len(table) + 1))
+    if delimited._arrow_table(text, separator, 2) is not None:
+        try:
+            slow, lines = delimited.block_of(list(delimited._rows((1, text), separator, "")), 2, "")
+        except InputError:
+            with pytest.raises(InputError):
+                delimited._parse((1, text), separator, 2, "")
+            return
+        table, our_lines = delimited._parse((1, text), separator, 2, "")
+        assert our_lines.tolist() == lines.tolist()
         for ours, theirs in zip(table.columns, slow.columns, strict=True):
             assert [c.strip() for c in ours.to_pylist()] == [c.strip() for c in theirs.to_pylist()]
 
@@ -240,3 +228,78 @@ def test_lines_and_cells_survive_the_cuts_between_pieces(size, saved, monkeypatc
     dataset = load_data(saved(text.getvalue()))
     assert (dataset.X.ravel() == N).all() and (dataset.y == labels).all()
     assert dataset.lines.tolist() == expected
+
+
+@pytest.mark.parametrize("size", [1, 40, 300])
+def test_a_stray_quote_beside_cells_of_two_lines_reads_as_in_pandas(size, saved, monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE", size)
+    monkeypatch.setattr(sources, "_HEAD_CHARACTERS", size)
+    cells = np.resize(["p", '5" nail', '"two\nlines"', '"a,\n""b"","', '""'], len(N))
+    path = saved("a,thing,label\n" + lines(SIZES, cells, N % 2))
+    dataset, expected = load_data(path), pd.read_csv(path).thing.astype("category")
+    assert dataset.categories[1] == tuple(expected.cat.categories)
+    assert np.nan_to_num(dataset.X[:, 1], nan=-1).tolist() == expected.cat.codes.tolist()
+
+
+def test_blank_lines_stay_on_the_quick_path(saved, monkeypatch):
+    monkeypatch.setattr(delimited, "block_of", None)
+    assert load_data(saved("a,label\n1,p\n\n2,q\n\n")).lines.tolist() == [2, 4]
+    assert all_bytes(arrow_texts(["1,5", "2", "3,5"]).slice(1, 1)) == b"2"
+
+
+@pytest.mark.parametrize(
+    ("footer", "span"),
+    [
+        ("\nTotal,9.5,\nAverage,0.1,\n", "lines 81 to 82"),
+        (",,\n,,\nMin,-1,0\nMax,1,1\n", "lines 82 to 83"),
+        ("\nSource: our own survey\nAll rights reserved\n", "lines 81 to 82"),
+        ("\nMade on Monday\n", "line 81"),
+    ],
+)
+def test_a_footer_is_refused_with_its_lines(footer, span, saved):
+    with pytest.raises(InputError, match=f"[Rr]emove {span}"):
+        load_data(saved("kind,a,label\n" + lines(words(3), SIZES, N % 2) + footer))
+
+
+@pytest.mark.filterwarnings("error")
+def test_formulas_without_saved_values_are_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "b", "label"], [1.5, 1, "p"], [2.5, 2, "q"]]:
+        book.active.append(row)
+    book.create_sheet("Sums")["A1"] = "=1+1"
+    book.save(path := tmp_path / "t.xlsx")
+    assert load_data(path).X.tolist() == [[1.5, 1], [2.5, 2]]
+    book.active["B3"] = "=A3*2"
+    book.save(path)
+    with pytest.raises(InputError, match="cell B3: the formula has no saved value"):
+        load_data(path)
+
+
+def test_a_kernel_matrix_is_no_table_of_features(saved):
+    with pytest.raises(InputError, match="precomputed"):
+        load_data(saved("1 0:1 1:1.0 2:0.89\n2 0:2 1:0.89 2:1.0\n"))
+
+
+SEEDS = {
+    "t.arff": ARFF + "1,2.5,20,2024-01-31\n0, ?, 'a b', ?, {2}\n1,0,10,2024-01-31\n",
+    "sparse.arff": ARFF + "{1 2.5,3 2024-01-31}\n{0 0, 1 ?, 2 'a b', 3 ?}\n{2 10}\n",
+    "t.svm": "+1 1:0.5 3:1e2 # a comment\n-1 qid:2 2:7\n+1 1:-3 2:nan 40:1\n-1 3:2\n",
+    "t.csv": 'a,b,c,d,label\n"$1,200.50",13/01/2024,1:30:00,5%,p\n$3,02/02/2024 10:00,2h,,q\n',
+}
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_any_bytes_give_a_table_or_a_refusal(name, tmp_path):
+    random, path, read = np.random.default_rng(0), tmp_path / name, 0
+    parts = [bytes([byte]) for byte in b"{},:'\"%?@#\\ \t\n\0\xff-.e09"] + [b"", b"9" * 25, b"inf"]
+    for _ in range(int(os.environ.get("DUALFORM_MUTATIONS", 150))):
+        content = SEEDS[name].encode()
+        for _ in range(random.integers(1, 4)):
+            start = random.integers(len(content) + 1)
+            end = start + random.choice([0, 1, 1, 5, 30])
+            content = content[:start] + parts[random.integers(len(parts))] + content[end:]
+        path.write_bytes(content)
+        with suppress(InputError):
+            dataset = load_data(path)
+            read += dataset.X.shape[0] == len(dataset.y) > 0
+    assert read > 10

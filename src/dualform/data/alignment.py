@@ -109,8 +109,12 @@ def _by_name(
     named = *reading.keep, *reading.drop
     used = {label, *found.values(), *table.find_each(named, "keep" if reading.keep else "drop")}
     if extra := [name for j, name in enumerate(table.names) if name and j not in used]:
-        notes.append(f"Left out what the training data does not have: {listed(extra)}.")
+        notes.append(extra_note(extra))
     return columns, label
+
+
+def extra_note(names: list[str]) -> str:
+    return f"Left out what the training data does not have: {listed(names)}."
 
 
 def _by_position(

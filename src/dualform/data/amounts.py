@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dualform.data.cells import Texts
-from dualform.data.numerals import PATTERNS, all_bytes, to_numbers, view
+from dualform.data.numerals import PATTERNS, all_bytes, arrow_texts, to_numbers, view
 from dualform.data.schema import ColumnType
 from dualform.data.table import TextColumn
 from dualform.errors import InputError
@@ -25,12 +25,15 @@ _MEASURE = re.compile(
     rf"{_CURRENCY}|[%‰]|°.?|bn|[kmc]?[mglw][23²³]?|k|mb|[kgt]b|k?wh|lbs?|oz|in|ft|mi|mph|km/h", re.I
 )
 _SPACE, _SIGN = "[ \u00a0\u202f]*", "[-+−]?"
+_LETTER = "A-Za-z$%¢-\uffff"  # With the symbols of units. Arrow is slow to compile \\pL.
 # Only a currency may come before the number: c39353 and city_103 are codes.
 AMOUNT = (
     rf"^(?P<before>\(?{_SIGN}{_SPACE}(?:(?:{_CURRENCY}|%){_SPACE})?\(?{_SIGN})"
-    r"(?P<number>[.,]?[0-9](?:[0-9.,'’ \x{a0}\x{202f}]*[0-9])?(?:[eE][-+]?[0-9]+)?)"
-    rf"(?P<after>\)?{_SPACE}(?:[\pL\p{{Sc}}%‰°][\pL\p{{Sc}}/²³. ]{{0,11}}(?:m[23])?|m[23])?\)?)$"
+    r"(?P<number>[.,]?[0-9](?:[0-9.,'’ \x{a0}\x{202f}]*[0-9])?[.]?(?:[eE][-+]?[0-9]+)?)"
+    rf"(?P<after>\)?{_SPACE}(?:[{_LETTER}][{_LETTER}/. ]{{0,11}}(?:m[23])?|m[23])?\)?)$"
 )
+_NOTHING = arrow_texts([""])[0]
+_WORDS = {"true": 1, "false": 0, "inf": np.inf, "-inf": -np.inf}
 _SYMBOLS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹"}
 
 
@@ -43,16 +46,23 @@ class Amounts(NamedTuple):
 
 
 def split_amounts(texts: Texts) -> Amounts:
-    parts = pc.extract_regex(texts.array.cast(pa.string()), AMOUNT)
-    before, number, after = (pa.chunked_array([parts.field(index)]) for index in range(3))
-    starts, ends = Texts.of_arrow(before), Texts.of_arrow(after)
-    # Accounts put a loss in brackets.
-    signs = np.where(starts.matching("[-−(]"), -1.0, 1.0)[starts.codes]
-    pairs, codes = np.unique(starts.codes * np.intp(len(ends.array)) + ends.codes, False, True)
-    around = (divmod(pair, len(ends.array)) for pair in pairs.tolist())
-    units = Texts.of((unit_key(starts.distinct[i] + ends.distinct[j]) for i, j in around), codes)
-    spaced = pc.replace_substring(number, " ", "\u00a0") if b" " in all_bytes(number) else number
-    return Amounts(spaced, signs, units)
+    cells = texts.array.cast(pa.string())
+    shapes, digits, is_usual = cells, cells, None
+    example = pc.extract_regex(cells[:100], AMOUNT).drop_null()[:1].to_pylist()
+    if example:  # Taking a text apart is slow, so those that look like the first are only cut.
+        before, _, after = example[0].values()
+        is_usual = pc.match_substring_regex(cells, rf"^\Q{before}\E[0-9][0-9.,]*\Q{after}\E$")
+        digits = pc.utf8_slice_codeunits(cells, len(before), -len(after) or None)
+        shapes = pc.if_else(is_usual, arrow_texts([f"{before}1{after}"])[0], cells)
+    shaped = shapes.dictionary_encode()
+    parts, codes = pc.extract_regex(shaped.dictionary, AMOUNT), view(shaped.indices)
+    numbers = pc.replace_substring(parts.field("number"), " ", "\u00a0").take(shaped.indices)
+    around = pc.binary_join_element_wise(parts.field("before"), parts.field("after"), _NOTHING)
+    affixes = Texts.of_arrow(pa.chunked_array([around]))
+    signs = np.where(affixes.matching("[-−(]"), -1.0, 1.0)  # Accounts put a loss in brackets.
+    codes = affixes.codes[codes]
+    numbers = pc.if_else(is_usual, digits, numbers) if example else numbers
+    return Amounts(numbers, signs[codes], Texts.of(map(unit_key, affixes.distinct), codes))
 
 
 def unit_key(text: str) -> str:
@@ -108,8 +118,8 @@ def read_amounts(
             + (f", or give {column.setting('text')} or {column.setting('drop')}." * is_new or "."),
         )
     values[~fitting] = np.nan
-    values[texts.matching("(?i)^true$")], values[texts.matching("(?i)^false$")] = 1, 0
-    values[texts.matching("(?i)^[-+−]?inf(inity)?$")] = np.inf
+    for word in np.flatnonzero(~is_amount & texts.matching(f"(?i)^({'|'.join(_WORDS)})$")):
+        values[word] = _WORDS[texts.array[int(word)].as_py().lower()]
     largest = known.largest
     if unit == "%":
         values[has_unit] /= 100

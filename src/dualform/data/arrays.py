@@ -196,19 +196,19 @@ def arrow_table(content: Any, name: str, wanted: Collection[str] = (), start: in
     pairs = list(zip(content.column_names, content.columns, strict=True))
     for span in index:  # Evenly spaced ids are stored as their first and their step.
         if isinstance(span, dict) and span.get("name") is not None:
-            ids = span["start"] + span["step"] * np.arange(start, start + content.num_rows)
-            pairs, index = [*pairs, (str(span["name"]), ids)], [str(span["name"])]
-    titles, columns, beside = [], [], {}
+            counts = span["start"] + span["step"] * np.arange(start, start + content.num_rows)
+            pairs, index = [*pairs, (str(span["name"]), counts)], [str(span["name"])]
+    titles, columns, ids, id_name = [], [], None, None
     for title, cells in pairs:
         is_unnamed = title.startswith("__index_level_")
-        if title in index and not is_unnamed and not beside:
-            ids = _typed_table(name, [title], [cells], content.num_rows)
-            beside = {"ids": read_ids(ids, 0), "id_name": clean(title)}
+        if title in index and not is_unnamed and id_name is None:
+            ids = read_ids(_typed_table(name, [title], [cells], content.num_rows), 0)
+            id_name = clean(title)
         if not (title in index or is_unnamed) or name_key(title) in wanted:
             is_category = types.get(title) == "categorical"
             titles.append(title)
             columns.append(cells.dictionary_encode() if is_category else cells)
-    return replace(_typed_table(name, titles, columns, content.num_rows), **beside)
+    return replace(_typed_table(name, titles, columns, content.num_rows), ids=ids, id_name=id_name)
 
 
 def _typed_table(name: str, titles: Iterable[str], columns: Iterable[Any], height: int) -> Table:

@@ -33,7 +33,7 @@ def read_parquet(path: Path, reading: Reading, known: Known, in_chunks: bool) ->
         try:
             file = parquet.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
             height, width = file.metadata.num_rows, file.metadata.num_columns
-            step = max(_CHUNK_CELLS // max(width, 1), 100)
+            step = max(_CHUNK_CELLS // max(width, 1), 1)
             if in_chunks and height > step:
                 start = 0
                 for batch in file.iter_batches(step, use_threads=False):

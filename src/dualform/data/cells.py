@@ -23,6 +23,7 @@ from dualform.lazy import cached_property
 from dualform.resources import Workers
 
 _TILE_COLUMNS = 8  # At least these are converted together: a row of them fills a cache line.
+_MANY_VALUES = 10_000
 _TILE_CELLS = 2**17
 
 
@@ -47,11 +48,20 @@ class Texts:
         if values.dtype == object:
             return cls.of(map(label_text, values))
         distinct, codes = np.unique(values, return_inverse=True)
-        return cls.of(map(label_text, distinct), codes)
+        decimal = "." if values.dtype.kind in "iuf" else None
+        if len(distinct) < _MANY_VALUES or values.dtype.kind not in "iuf":
+            return replace(cls.of(map(label_text, distinct), codes), decimal=decimal)
+        # Arrow spells numbers much faster, but would write large whole floats as 1e+15.
+        is_whole = np.isfinite(distinct).all() and not (distinct % 1).any()
+        distinct = (
+            distinct.astype(np.int64) if is_whole and abs(distinct).max() < 1e18 else distinct
+        )
+        distinct = distinct.astype(distinct.dtype.newbyteorder("="))
+        return cls(pa.array(distinct, from_pandas=True).cast(pa.string()).fill_null(""), codes, ".")
 
     @classmethod
     def of_arrow(cls, texts: Any, decimal: str | None = None) -> Self:
-        encoded = texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
+        encoded = texts.cast(pa.large_string()).dictionary_encode().combine_chunks()
         distinct, codes = encoded.dictionary, view(encoded.indices)
         if not unicodedata.is_normalized("NFC", all_bytes(distinct).decode()):
             return replace(cls.of(distinct.to_pylist(), codes), decimal=decimal)
@@ -158,25 +168,36 @@ class Columns:
         taken = [c[rows] if isinstance(c, np.ndarray) else take(c, rows) for c in self.columns]
         return replace(self, columns=taken, height=len(rows))
 
+    def head(self, height: int) -> Self:
+        return replace(self, columns=[column[:height] for column in self.columns], height=height)
+
     def holds_text(self, column: int) -> bool:
         return not isinstance(self.columns[column], np.ndarray)
 
     def numbers(self, columns: NDArray[np.intp], skipped: Collection[int] = ()) -> Any:
-        """The `skipped` columns are not looked at, and are all NaN."""
-        out, gaps = np.empty((self.height, len(columns))), np.full(self.height, np.nan)
-        step, decimal = max(_TILE_COLUMNS, _TILE_CELLS // self.height), self.decimal or "."
+        """The `skipped` columns are left for the caller to fill in.
+
+        A table that has any is stored column by column, which is how it is read and encoded.
+        """
+        is_mixed = not set(skipped).isdisjoint(columns.tolist())
+        out = np.empty((self.height, len(columns)), order="F" if is_mixed else "C")
+        step = max(1 if is_mixed else _TILE_COLUMNS, _TILE_CELLS // self.height)
+        decimal = self.decimal or "."
 
         def convert(start: int) -> None:
-            wanted = columns[start : start + step].tolist()
-            tile = [gaps if j in skipped else self.columns[j] for j in wanted]
-            if step > _TILE_COLUMNS and not any(isinstance(c, np.ndarray) for c in tile):
+            features = range(start, min(start + step, len(columns)))
+            wanted = [feature for feature in features if columns[feature] not in skipped]
+            tile = [self.columns[j] for j in columns[wanted]]
+            if len(tile) > _TILE_COLUMNS and not any(isinstance(c, np.ndarray) for c in tile):
                 # Arrow's cost for each call would outweigh columns as short as these.
-                values = to_numbers(end_to_end(tile), decimal).reshape(-1, self.height)
+                values: Any = to_numbers(end_to_end(tile), decimal).reshape(-1, self.height)
             else:
-                values = np.array(
-                    [c if isinstance(c, np.ndarray) else to_numbers(c, decimal) for c in tile]
-                )
-            out[:, start : start + step] = values.T
+                values = [c if isinstance(c, np.ndarray) else to_numbers(c, decimal) for c in tile]
+            if len(wanted) == len(features) > 1:
+                out[:, start : start + step] = np.transpose(values)
+            else:
+                for feature, column in zip(wanted, values, strict=True):
+                    out[:, feature] = column
 
         list(in_threads(convert, range(0, len(columns), step)))
         return out

@@ -34,7 +34,9 @@ _COMPACT_DATE = r"^(?:1[6-9]|2[01])[0-9]{2}(?:[01][0-9][0-3][0-9])?$"  # 2024013
 YEAR_LAST = r"^(?:[A-Za-z]+,? )?(?P<first>[0-9]{1,2})[-./](?P<second>[0-9]{1,2})[-./]([0-9]+)"
 # Two-digit years run from 1969 to 2068, as in POSIX. pandas would let them move with the clock.
 _CENTURIES = {"19": "69|[7-9][0-9]", "20": "[0-9]{2}"}
-_SHORT_YEAR = r"^((?:\pL+,? )?(?:[0-9]{1,2}\pL*[-./ ]+[0-9\pL]+|\pL+\.? [0-9]{1,2}\pL*)[-./, ]+)"
+_SHORT_YEAR = (
+    r"(?i)^((?:[a-z]+,? )?(?:[0-9]{1,2}[a-z]*[-./ ]+[0-9a-z]+|[a-z]+\.? [0-9]{1,2}[a-z]*)[-./, ]+)"
+)
 
 _SPAN = r"[0-9]+(?:\.[0-9]+)? ?(?:days?|d|hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s|ms)"
 _TIMER = r"[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?"

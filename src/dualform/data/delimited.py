@@ -22,6 +22,7 @@ from dualform.data.header import Head, Row, find_head, usual_width
 from dualform.data.limits import MAX_CELL, check_memory, check_shape
 from dualform.data.numerals import arrow_texts, is_number, view
 from dualform.data.reading import Known, Reading
+from dualform.data.spelling import name_key
 from dualform.data.table import Table
 from dualform.data.text_file import Piece, pieces
 from dualform.errors import InputError
@@ -29,6 +30,7 @@ from dualform.text import counted, option, quoted
 
 Block = tuple[Any, NDArray[np.intp]]  # An Arrow table of text, and each row's line.
 _SEPARATORS = "\t;|, "  # In order of preference. A space stands for any run of white space.
+_NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _HINT = re.compile(r'[" ]*sep=(.)[" ]*\n', re.I)  # Excel's own way to name the separator.
 _TOTALS = re.compile(r"(grand |sub)?totals?|sum|summe|average|mean|gesamt", re.I)
@@ -51,7 +53,7 @@ def read_delimited(
     if not start.strip(_SEPARATORS + "\n"):
         raise InputError(f"{name} is empty.")
     if separator is None:
-        separator = max(_SEPARATORS, key=lambda mark: _fit("\n".join([*sample[:60], ""]), mark))
+        separator = _find_separator(sample[:60], known)
     mark = _SEPARATOR_NAMES.get(separator.lower(), separator)
     if len(mark) != 1 or mark in '"\r\n':
         raise InputError(f"{option('separator')} is one character, or tab, or space, not {mark!r}.")
@@ -65,6 +67,14 @@ def read_delimited(
     texts = pieces(file, name, size, line, start, mark, are_kept=not in_chunks)
     blocks = in_threads(lambda piece: _parse(piece, mark, head.width, name), texts)
     yield from text_tables(blocks, head, name, reading, known, mark == ";", in_chunks)
+
+
+def _find_separator(lines: list[str], known: Known) -> str:
+    """A lone column has none, and the commas and spaces in its cells are text."""
+    if lines and name_key(lines[0].strip('" ')) in known.names - {""}:
+        return _NO_SEPARATOR
+    best = max(_SEPARATORS, key=lambda mark: _fit("\n".join([*lines, ""]), mark))
+    return _NO_SEPARATOR if best == " " and known.is_one_text else best
 
 
 def _fit(sample: str, separator: str) -> float:
@@ -100,12 +110,14 @@ def _parse(piece: Piece, separator: str, width: int, name: str) -> Block:
     line, text = piece
     table = _arrow_table(text, separator, width)
     if table is None and separator == " " and '"' not in text:  # The columns may be aligned.
-        lines = (b" ".join(line.split()) for line in text.encode().split(b"\n"))
-        table = _arrow_table(b"\n".join(lines).decode(), separator, width)
+        squeezed = (b" ".join(line.split()) for line in text.encode().split(b"\n"))
+        table = _arrow_table(b"\n".join(squeezed).decode(), separator, width)
     if table is not None:
         lines = np.arange(line, line + text.count("\n"))
         if len(table) < len(lines):
-            lines = lines[[bool(each) for each in text.split("\n")[:-1]]]
+            lines = lines[
+                [bool(each.strip() if separator == " " else each) for each in text.split("\n")[:-1]]
+            ]
         if len(table) == len(lines):  # Otherwise a cell has several lines.
             return table, lines
     return block_of(list(_rows(piece, separator, name)), width, name)
@@ -126,7 +138,7 @@ def _arrow_table(text: str, separator: str, width: int) -> Any:
         table = arrow_csv.read_csv(
             content.getvalue(),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=size + 1),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 null_values=[""],
@@ -198,7 +210,8 @@ def text_tables(
     """The table of these blocks, or `in_chunks` one for each. Empty rows at the end are no rows."""
     titles = head.rows - (head.names is not None)
     notes = (f"Passed over {counted(titles, 'line')} above the table.",) if titles else ()
-    usual, parts, height = known.decimal, [], 0
+    usual, height = known.decimal, 0
+    parts: list[Block] = []
 
     def joined(is_last: bool) -> Table:
         columns = pa.concat_tables([table for table, _ in parts]).columns
@@ -252,11 +265,11 @@ def _refuse_footer(columns: list[Any], lines: NDArray[Any], name: str) -> None:
         is_apart |= not text or lines[row] > lines[row - 1] + 1
         word = text.strip(" :")
         is_total = column == 0 and row == len(lines) - 1 and _TOTALS.fullmatch(word)
-        is_summary = is_apart and len(word) < 200 and _SUMMARIES.fullmatch(word)
-        if is_total or (is_summary and (":" in text or len(word.split()) < 3)):
-            if view(pc.match_substring(columns[column], text)).sum() < 2:
-                raise InputError(
-                    f"{name}, line {lines[row]}: {quoted(text)} looks like a row of totals or a "
-                    f"footer, not an example. Remove {_span(lines[row], lines[-1])}, or move the "
-                    "row up if it is an example."
-                )
+        is_short = len(word) < 200 and (":" in text or len(word.split()) < 3)
+        is_summary = is_total or (is_apart and is_short and _SUMMARIES.fullmatch(word))
+        if is_summary and view(pc.match_substring(columns[column], text)).sum() < 2:
+            raise InputError(
+                f"{name}, line {lines[row]}: {quoted(text)} looks like a row of totals or a "
+                f"footer, not an example. Remove {_span(lines[row], lines[-1])}, or move the row "
+                "up if it is an example."
+            )

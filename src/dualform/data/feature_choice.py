@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from dualform.data.features import settle_features
 from dualform.data.ids import whole_number_ids
-from dualform.data.labels import look_alikes
+from dualform.data.labels import FEW_CLASSES, look_alikes
 from dualform.data.limits import dense
 from dualform.data.schema import ColumnType, Schema
 from dualform.data.table import Table
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
-from dualform.text import counted, listed
+from dualform.text import counted, listed, quoted
 
 _DENSE_SHARE = 0.1  # A sparse file this full is an ordinary table, and is treated like its CSV.
 _CHANCE = 1e-6  # A column is a copy of the label only if luck would make one this rarely.
@@ -73,9 +73,8 @@ def choose_features(
 ) -> Chosen:
     """The features among these columns. One whose type is `given` stays, whatever it holds."""
     features, typed = settle_features(table, columns, given, keeps_all)
-    if table.lines is not None and getattr(features.values, "nnz", -1) >= _DENSE_SHARE * prod(
-        features.shape
-    ):
+    is_full = getattr(features.values, "nnz", -1) >= _DENSE_SHARE * prod(features.shape)
+    if is_full and table.lines is not None:
         features = replace(features, values=dense(features.values, table.name))
     X, types = features.values, {int(columns[f]): each.type for f, each in typed.items()}
     chosen = Chosen(features, columns, types)
@@ -83,7 +82,9 @@ def choose_features(
         return chosen
     text_ids = [feature for feature, each in typed.items() if each.is_id]
     is_free = ~np.isin(columns, list(given))
-    empty = [f for f in np.flatnonzero(np.isnan(X[0]) & is_free) if np.isnan(X[:, f]).all()]
+    empty = [
+        f for f in np.flatnonzero(np.isnan(X[0]) & is_free).tolist() if np.isnan(X[:, f]).all()
+    ]
     ids = [f for f in whole_number_ids(X, features.names) if is_free[f] and f not in typed]
     ids = [] if table.image_shape else [f for f in ids if f not in empty]
     if len({*text_ids, *ids, *empty}) == len(columns):
@@ -91,15 +92,9 @@ def choose_features(
     ids = sorted(ids + text_ids)
     if len(ids) + len(empty) == len(columns):
         column = int(columns[(ids or empty)[0]])
-        raise InputError(
-            f"{table.name} has nothing to learn from: {table.title(column)} "
-            + (
-                f"looks like an id. If it is none, give {table.setting('kind', column, 'sentences')}"
-                f" or {table.setting('text', column)}."
-                if ids
-                else "is empty."
-            )
-        )
+        flags = f"{table.setting('kind', column, 'sentences')} or {table.setting('text', column)}"
+        cause = f"looks like an id. If it is none, give {flags}" if ids else "is empty"
+        raise InputError(f"{table.name} has nothing to learn from: {table.title(column)} {cause}.")
     notes = [
         f"Left out {table.title(column)}, which looks like an id. "
         f"{table.setting('kind', column, 'category' if feature in typed else 'number')} keeps it."
@@ -117,35 +112,30 @@ def without_label_copies(
 ) -> Chosen:
     """Leave out each column that is one-to-one with the label.
 
-    A quantity may never repeat, and then neither does many a fair feature. So its copy must also
+    A quantity may hardly repeat, and then neither does many a fair feature. So its copy must also
     be in the same order, or the reverse.
     """
     X, kinds = chosen.features.values, chosen.features.kinds
     if not isinstance(X, np.ndarray) or X.shape[1] == 1 or table.image_shape:
         return chosen
     _, first, codes, counts = np.unique(y, True, True, True)
-    repeats = len(y) - len(counts)
-    # The chance that a column with the labels' counts agrees with them in each repeated row.
-    could_be_luck = X.shape[1] * float(((counts / len(y)) ** 2).sum()) ** repeats > _CHANCE
-    is_ordered = y.dtype.kind == "f" and len(counts) >= 20
-    if len(counts) < 2 or (could_be_luck and not is_ordered):
+    is_ordered = y.dtype.kind == "f" and len(counts) > FEW_CLASSES
+    agreement = float(((counts / len(y)) ** 2).sum())  # The chance of it in one row, by luck.
+    if not is_ordered and X.shape[1] * agreement ** (len(y) - len(counts)) > _CHANCE:
         return chosen
-
-    def same(rows: Any, features: Any) -> NDArray[np.bool_]:
-        ours, theirs = X[rows][:, features], X[first[codes[rows]]][:, features]
-        return ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=0)
-
+    some = np.arange(len(y))[:: -len(y) // 50]
+    ours, theirs = X[some], X[first[codes[some]]]
+    agree = ((ours == theirs) | (np.isnan(ours) & np.isnan(theirs))).all(axis=0)
     copies = []
-    repeated = np.flatnonzero(first[codes] != np.arange(len(y)))
-    for feature in np.flatnonzero(same(repeated[:: len(repeated) // 50 + 1], slice(None))).tolist():
+    for feature in np.flatnonzero(agree & ~np.isin(chosen.columns, list(given))).tolist():
         values = X[first, feature]
-        if could_be_luck:
+        if is_ordered:
             steps = np.diff(values)
-            is_copy = feature not in kinds and ((steps > 0).all() or (steps < 0).all())
+            is_distinct = feature not in kinds and ((steps > 0).all() or (steps < 0).all())
         else:
-            is_copy = len(np.unique(values)) == len(values)
-        if is_copy and chosen.columns[feature] not in given:
-            copies += [feature] * np.array_equal(X[:, feature], values[codes], equal_nan=True)
+            is_distinct = len(np.unique(values)) == len(values)
+        if is_distinct and np.array_equal(X[:, feature], values[codes], equal_nan=True):
+            copies.append(feature)
     notes = [
         f"Left out {table.title(column)}, which is the label in another form. "
         f"{table.setting('kind', column, kinds.get(feature, Kind.NUMBER))} keeps it."
@@ -171,13 +161,11 @@ def kind_notes(schema: Schema) -> list[str]:
     for kind, plural in _PLURALS.items():
         if names := [schema.name_of(j) for j, each in typed.items() if each.kind == kind]:
             notes.append(f"{counted(len(names), 'column')} of {plural}: {listed(names)}.")
-    alike = ((j, look_alikes(t.levels)) for j, t in typed.items() if len(t.levels) <= _FEW_LEVELS)
-    return (
-        notes
-        + [
-            f"In column {listed([schema.name_of(column)])}, {listed(texts)} look alike, but count as "
-            "different categories."
-            for column, texts in alike
-            if texts
-        ][:5]
-    )
+    for column, each in typed.items():
+        alike = listed(look_alikes(each.levels)) if len(each.levels) <= _FEW_LEVELS else ""
+        if alike and len(notes) < 2 * len(_PLURALS):
+            name = quoted(schema.name_of(column))
+            notes.append(
+                f"In column {name}, {alike} look alike, but count as different categories."
+            )
+    return notes

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dualform.data import limits
 from dualform.data.amounts import read_amounts
-from dualform.data.cells import Matrix, in_threads
+from dualform.data.cells import Columns, Matrix, in_threads
 from dualform.data.dates import read_dates, read_durations
 from dualform.data.ids import holds_text_ids
 from dualform.data.kinds import guess_kind
@@ -40,9 +40,9 @@ def settle_features(
     """The features of a training table, and by feature those that are no plain numbers."""
     known = {**table.declared, **given}
     wordy = {*known, *table.strings}
-    if table.height >= _TALL and not isinstance(table.cells, Matrix):
-        first = np.arange(20)
-        wordy |= {j for j in columns.tolist() if np.isnan(table.cells.texts(j, first).values).all()}
+    if table.height >= _TALL and isinstance(table.cells, Columns):
+        first = table.cells.head(20).numbers(columns)
+        wordy |= set(columns[np.isnan(first).all(axis=0)].tolist())
 
     def settle(column: TextColumn) -> Typed:
         if column.position in known:
@@ -91,28 +91,35 @@ def _features(
         )
     X = table.cells.numbers(columns, wordy)
     special = set(np.flatnonzero(np.isin(columns, list(wordy))).tolist())
-    if isinstance(X, np.ndarray):
-        gaps = np.flatnonzero(np.isnan(X).any(axis=0)).tolist()
-        special |= {f for f in gaps if f in special or _has_words(table, columns[f], X[:, f])}
     if special and isinstance(table.cells, Matrix):
         X = limits.dense(X, table.name)  # It may be sparse, or the caller's own.
-    order, typed = sorted(special), {}
-    tasks = [TextColumn(table, int(columns[feature])) for feature in order]
-    results = in_threads(read, tasks) if table.height >= _TALL else map(read, tasks)
-    for feature, each in zip(order, results, strict=True):
+    odd = np.flatnonzero(~np.isfinite(X).all(axis=0)).tolist() if isinstance(X, np.ndarray) else []
+
+    def convert(feature: int) -> Typed | None:
+        column = int(columns[feature])
+        if feature not in special and not _has_words(table, column, X[:, feature]):
+            return None
+        each = read(TextColumn(table, column))
         X[:, feature] = each.values
-        if each.is_id or each.type != PLAIN_NUMBER:
-            typed[feature] = replace(each, values=X[:, feature])
+        return replace(each, values=X[:, feature])
+
+    order = sorted({*special, *odd})
+    results = in_threads(convert, order) if table.height >= _TALL else map(convert, order)
+    typed = {
+        feature: each
+        for feature, each in zip(order, results, strict=True)
+        if each and (each.is_id or each.type != PLAIN_NUMBER)
+    }
     features = Features(
         X,
         {f: each.type.kind for f, each in typed.items() if each.type.kind != Kind.NUMBER},
         {f: each.texts for f, each in typed.items() if each.type.kind not in _NOUNS},
         table.names and tuple(table.names[j] or f"column {j + 1}" for j in columns),
     )
-    for row, feature in zip(*features.find(np.isinf), strict=True):
+    if (order or not isinstance(X, np.ndarray)) and len((found := features.find(np.isinf))[0]):
         raise InputError(
-            f"{table.place(row, int(columns[feature]))}: the value is infinite, or too large for a "
-            "64-bit float. Replace it, or remove the row."
+            f"{table.place(found[0][0], int(columns[found[1][0]]))}: the value is infinite, or too "
+            "large for a 64-bit float. Replace it, or remove the row."
         )
     return features, typed
 
@@ -143,7 +150,9 @@ def read_column(
                 f"each cell is {_NOUNS[kind]}."
             )
     texts = column.texts
-    if kind == Kind.NUMBER:
+    if known == PLAIN_NUMBER and texts.decimal and np.isfinite(texts.values).all():
+        values = texts.values
+    elif kind == Kind.NUMBER:
         values, known = read_amounts(column, known, texts.decimal or decimal, is_new)
     elif kind == Kind.DATE:
         values, known = read_dates(column, known)

@@ -3,6 +3,7 @@
 docs/data.md states these rules.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from dualform.data.spelling import clean, name_key
 from dualform.errors import InputError
 from dualform.text import counted, option, quoted
 
+_DIGITS = re.compile("[0-9][0-9.,]*")
 _SAMPLE_ROWS = 40
 _SAMPLE_COLUMNS = 32  # From each end of a row.
 
@@ -128,9 +130,12 @@ def _is_header(rows: list[Row], width: int, name: str, known: Known) -> bool:
         if below and 2 * sum(map(known.is_number, below)) >= len(below):
             words += 1
         else:
-            recurring += cell in below or clean(cell) in known.categories
+            # A date or an amount recurs in its shape.
+            shapes = [_DIGITS.sub("0", text) for text in (cell, *below) if not text[0].isalpha()]
+            is_alike = not cell[0].isalpha() and "0" in shapes[0] and shapes[0] in shapes[1:]
+            recurring += is_alike or cell in below or clean(cell) in known.categories
     if not numbers:
-        return bool(words or (texts and not recurring))
+        return bool(words or (texts and not recurring and not known.is_headless))
     if recurring or words > len(numbers):
         return not recurring
     # Numbers can be names: pandas counts its columns, and spectra have wavelengths.

@@ -96,9 +96,9 @@ def is_short(table: Table, column: int) -> bool:
 def read_ids(table: Table, column: int) -> NDArray[Any]:
     """Whole numbers that the source stores as such, and otherwise texts as they are spelt."""
     cells = table.cells
-    if isinstance(cells, Columns) and not cells.holds_text(column):
-        if cells.columns[column].dtype.kind in "iu":
-            return cells.columns[column]
+    stored = cells.columns[column] if isinstance(cells, Columns) else None
+    if isinstance(stored, np.ndarray) and stored.dtype.kind in "iu":
+        return stored
     texts = TextColumn(table, column)
     return texts.names("an id")[texts.texts.codes]
 

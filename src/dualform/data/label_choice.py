@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
     column: int
     is_text: bool
     values: int
-    varies: bool  # Not one value with a few strays, as in an image's corner pixel.
+    varies: bool  # Its values repeat, and are not one with a few strays, as in a corner pixel.
 
 
 def choose_label(table: Table, columns: Sequence[int], task: str | None) -> tuple[int, str]:
@@ -77,26 +77,27 @@ def _usual_candidates(
     first, last = _candidate(table, columns[after_id]), _candidate(table, columns[-1])
     end = columns[-1]
     ends_in_quantity = task is None and _is_quantity(table, end)
-    is_named_quantity = ends_in_quantity and _QUANTITY.fullmatch(keys[end])
+    ends_in_price = ends_in_quantity and _QUANTITY.fullmatch(keys[end]) is not None
     if first and last and 1 not in (first.values, last.values):
         best, other = _better_end(table, first, last, columns[-2])
         is_rival = other.varies and (best is first or other.is_text or other.values <= FEW_CLASSES)
-        if re.search(_OUTCOME, keys[best.column]):
-            is_rival &= bool(re.search(_OUTCOME, keys[other.column]))
+        if _is_outcome(keys[best.column]) and not _is_outcome(keys[other.column]):
+            is_rival = False
         reason = f"which looks more like classes than {table.title(other.column)} does"
-        return [
-            best.column,
-            *[other.column] * bool(is_rival or (is_named_quantity and best is first)),
-        ], reason
+        return [best.column, other.column] if is_rival else [best.column], reason
     only = max(filter(None, (last, first)), key=lambda each: each.values > 1, default=None)
     if only is None:
-        return ([end], "because of its name") if is_named_quantity else ([], "")
+        return ([end], "because of its name") if ends_in_price else ([], "")
+    if only is last:
+        return [end], "since it is the last" if ends_in_quantity else "which looks like classes"
     # An age or a number of rooms may come first in a table that ends in a quantity.
-    is_count = table.names and not only.is_text and not re.search(_OUTCOME, keys[only.column])
-    is_rival = only is first and (
-        is_named_quantity or (ends_in_quantity and is_count and only.values > FEW_CLASSES)
-    )
-    return [only.column, *[end] * bool(is_rival)], "which looks like classes"
+    is_count = table.names is not None and not only.is_text and only.values > FEW_CLASSES
+    is_rival = ends_in_price or (ends_in_quantity and is_count)
+    return [only.column, end] if is_rival else [only.column], "which looks like classes"
+
+
+def _is_outcome(key: str) -> bool:
+    return bool(re.search(_OUTCOME, key) or _WHOLE_OUTCOME.fullmatch(key))
 
 
 def _better_end(
@@ -141,5 +142,6 @@ def _candidate(table: Table, column: int) -> Candidate | None:
     if (numbers % 1).any() or len(counts) > most or is_date:
         return None
     strays = len(counts) > 2 and counts.min() <= 2 and counts.max() >= 0.8 * rows
+    strays |= not words and len(counts) == rows
     is_text = words > len(numbers) or column in table.declared
     return Candidate(column, bool(is_text), len(counts), not strays)

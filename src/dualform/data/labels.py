@@ -159,8 +159,9 @@ def matching_labels(
     """Labels in the type of the training table's, which rows have one, and any that are new."""
     texts, classes = column.texts, schema.classes
     if classes is None:
-        spelling = schema.types.get(-1 if schema.label is None else schema.label, PLAIN_NUMBER)
-        y = read_column(column, spelling, is_new=False, decimal=schema.decimal).values
+        known = None if schema.label is None else schema.types.get(schema.label)
+        # Labels that came beside the table have no column, and so no stored spelling.
+        y = read_column(column, known or PLAIN_NUMBER, schema.label is None, schema.decimal).values
         return y, np.isfinite(y), []
     positions = class_positions(texts, schema)
     is_new = (positions < 0) & ~texts.missing

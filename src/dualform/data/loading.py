@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -164,59 +164,48 @@ def _already_loaded(dataset: Dataset, y: Any, groups: Any, reading: Reading) -> 
     return replace(dataset, is_ungrouped=True) if is_ungrouped else dataset
 
 
+class _Roles(NamedTuple):
+    """The column that has each role. Those `aside` can be no feature."""
+
+    label: int | None
+    id: int | None
+    group: int | None
+    time: int | None
+    aside: set[int]
+
+
 def _assemble(table: Table, reading: Reading) -> Dataset:
     if not table.height:
         raise InputError(f"{table.name} has no rows.")
     notes, given = list(table.notes), reading.types_in(table)
-    group = None if table.groups else _column_or_none(table, reading.group, "group")
-    id_column = _column_or_none(table, reading.id, "id")
-    time = None if reading.time is None else table.find(reading.time, "time")
-    aside = {*table.find_each(reading.drop, "drop"), group, id_column} - {None}
-    label = _given_label(table, reading, {*aside, time})
-    aside |= filler_columns(table, notes) - {label}
-    if table.width - len(aside) < (1 if table.labels else 2):
-        raise InputError(
-            f"{table.name} has no column left for the features. "
-            f"If its rows were not split into cells, give {option('separator')}."
-        )
-    if label is not None:
-        notes.append(f"The labels are {table.title(label)}.")
-    elif table.labels is None:
-        others = [j for j in range(table.width) if j not in aside and j != time]
-        label, reason = choose_label(table, others, reading.task)
-        notes.append(
-            f"The labels are {table.title(label)}, {reason}. {option('label')} names another."
-        )
-    label_type = given.get(label, table.declared.get(label))
-    if label in given and given[label].kind == Kind.CATEGORY:
+    label, given_id, group, time, aside = _find_roles(table, reading, notes)
+    types: dict[Any, ColumnType] = table.declared | given
+    is_text = label in given and types[label].kind == Kind.CATEGORY
+    if label is not None and is_text:
         table = replace(table, strings=table.strings | {label})
-    answers = _labelled_rows(TextColumn(table, label), label in given, notes)
-    table, labels = answers.table, read_labels(answers, reading.task, label_type)
+    answers = _labelled_rows(TextColumn(table, label), is_text, notes)
+    table, labels = answers.table, read_labels(answers, reading.task, types.get(label))
     times = None
     if time is not None:
-        times = _read_times(TextColumn(table, time), given.get(time, table.declared.get(time)))
+        times = _read_times(TextColumn(table, time), types.get(time))
         given[time] = times.type
         aside |= set() if times.type.kind == Kind.DATE else {time}
-    columns = np.delete(np.arange(table.width), list({*aside, label} - {None}))
-    keeps_ids = reading.id is not None and id_column is None
-    chosen = choose_features(table, columns, given, keeps_ids)
+    columns = np.delete(np.arange(table.width), list(aside))
+    if not len(columns):
+        raise InputError(f"{table.name} has no column left for the features, besides the time.")
+    chosen = choose_features(table, columns, given, reading.id is not None and given_id is None)
     chosen = without_label_copies(labels.y, table, chosen, given)
-    id_values, given_id = dict(chosen.ids), id_column
-    if id_column is not None:
-        id_values[id_column] = _codes(table, id_column)
+    id_column, id_values = given_id, dict(chosen.ids)
+    if given_id is not None:
+        id_values[given_id] = _codes(table, given_id)
     elif table.ids is None:
         id_column = _naming_column(table, chosen.ids)
-    schema = replace(
-        chosen.schema(table, label), classes=labels.classes, id=id_column, group=group, time=time
-    )
+    schema = chosen.schema(table, label)
     if label is not None and labels.type != PLAIN_NUMBER:
         schema = replace(schema, types=schema.types | {label: labels.type})
-    notes += [
-        labels.note,
-        *labels.warnings,
-        *kind_notes(schema),
-        *list(chosen.left_out.values())[:_MOST_NOTES],
-    ]
+    schema = replace(schema, classes=labels.classes, id=id_column, group=group, time=time)
+    notes += [labels.note, *labels.warnings, *kind_notes(schema)]
+    notes += list(chosen.left_out.values())[:_MOST_NOTES]
     if (more := len(chosen.left_out) - _MOST_NOTES) > 0:
         notes.append(f"Left out {counted(more, 'more column')} for such reasons.")
     return Dataset(
@@ -224,21 +213,44 @@ def _assemble(table: Table, reading: Reading) -> Dataset:
         labels.y,
         replace(schema, stand_in=_stand_in(table, schema)),
         table.name,
-        table.label_name if label is None else table.title(label),
-        tuple(notes),
-        labels.warnings,
-        table.credit,
-        table.image_shape if len(chosen.columns) == table.width else None,
-        _read_groups(table, group),
-        None if times is None else times.values,
-        table.ids if id_column is None else read_ids(table, id_column),
-        table.lines,
-        table.source_rows,
-        reading.group is not None and group is None and not table.groups,
-        chosen.left_out,
-        id_values,
-        given_id,
+        label_name=table.label_name if label is None else table.title(label),
+        notes=tuple(notes),
+        warnings=labels.warnings,
+        credit=table.credit,
+        image_shape=table.image_shape if len(chosen.columns) == table.width else None,
+        groups=_read_groups(table, group),
+        times=None if times is None else times.values,
+        ids=table.ids if id_column is None else read_ids(table, id_column),
+        lines=table.lines,
+        source_rows=table.source_rows,
+        is_ungrouped=reading.group is not None and group is None and not table.groups,
+        left_out=chosen.left_out,
+        _id_values=id_values,
+        _given_id=given_id,
     )
+
+
+def _find_roles(table: Table, reading: Reading, notes: list[str]) -> _Roles:
+    group = None if table.groups else _column_or_none(table, reading.group, "group")
+    id_column = _column_or_none(table, reading.id, "id")
+    time = None if reading.time is None else table.find(reading.time, "time")
+    aside = {j for j in (*table.find_each(reading.drop, "drop"), group, id_column) if j is not None}
+    label = _given_label(table, reading, {*aside, time})
+    aside |= filler_columns(table, notes) - {label}
+    others = [j for j in range(table.width) if j not in aside and j != time]
+    if len(others) < (1 if table.labels else 2) - (time is not None):
+        raise InputError(
+            f"{table.name} has no column left for the features. "
+            f"If its rows were not split into cells, give {option('separator')}."
+        )
+    if label is not None:
+        notes.append(f"The labels are {table.title(label)}.")
+    elif table.labels is None:
+        label, reason = choose_label(table, others, reading.task)
+        notes.append(
+            f"The labels are {table.title(label)}, {reason}. {option('label')} names another."
+        )
+    return _Roles(label, id_column, group, time, aside if label is None else {*aside, label})
 
 
 def _column_or_none(table: Table, column: Column | None, argument: str) -> int | None:

@@ -1,15 +1,16 @@
 """Reading a second source by the schema of a first: a test set, or rows to predict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dualform.data.alignment import align, by_index, column_like
-from dualform.data.arrays import dataset_table, is_pair, memory_table, with_positions
+from dualform.data.alignment import align, by_index, column_like, extra_note
+from dualform.data.arrays import dataset_table, is_pair, is_records, memory_table, with_positions
 from dualform.data.cells import Matrix
 from dualform.data.dataset import Dataset
 from dualform.data.features import obey_schema
@@ -17,9 +18,10 @@ from dualform.data.ids import read_ids
 from dualform.data.labels import matching_labels
 from dualform.data.limits import dense
 from dualform.data.reading import Known, Reading
-from dualform.data.schema import Schema
+from dualform.data.records import plain_features, plain_ids, plain_labels
+from dualform.data.schema import Role, Schema
 from dualform.data.sources import read_tables
-from dualform.data.spelling import label_text, name_key
+from dualform.data.spelling import clean, label_text, name_key
 from dualform.data.table import Column, Table, TextColumn
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
@@ -27,6 +29,7 @@ from dualform.text import counted, listed
 
 _FEWEST_TO_TELL = 20  # Rows, from which a column without any usable cell can be called gone,
 _CHANCE = 1e-6  # if that would be this unlikely among rows like the training table's.
+_MOST_PLAIN = 200  # Records. The general reader is faster for more.
 _NO_SETTINGS = Reading()
 
 
@@ -42,6 +45,7 @@ class Rows:
         notes: What the reader decided or noticed, a sentence each.
         warnings: What puts a prediction or a score in doubt. They are among the `notes` too.
         lines: Each row's line in its file, or None.
+        cells: Gives a feature's cells as the source spells them.
     """
 
     features: Features
@@ -54,6 +58,7 @@ class Rows:
     warnings: tuple[str, ...] = ()
     image_shape: tuple[int, int] | None = None
     lines: NDArray[Any] | None = None
+    cells: Callable[[int], list[str]] = lambda feature: []
 
     def __len__(self) -> int:
         return len(self.features)
@@ -67,6 +72,9 @@ def read_rows(
     `label` names this source's labels, and `reading.label` is only a hint. A feature that
     `reading.drop` names counts as empty.
     """
+    is_plain = is_records(source) and label is None and reading == _NO_SETTINGS
+    if is_plain and (quick := _plain_rows(source, schema)) is not None:
+        return quick
     (rows,) = _matched(_tables(source, schema, reading, False), schema, reading, label)
     return rows
 
@@ -108,11 +116,51 @@ def load_matching(source: Any, first: Dataset, reading: Reading = _NO_SETTINGS) 
     )
 
 
+def _plain_rows(records: Any, schema: Schema) -> Rows | None:
+    """What `_matched` would give for a few records, or None if they need it."""
+    names, keys = schema.names or (), records[0].keys()
+    if len(records) > _MOST_PLAIN or schema.is_sparse or not len(set(names)) == len(names) > 0:
+        return None
+    if not all(isinstance(row, Mapping) and row.keys() == keys for row in records):
+        return None
+    extra = [key for key in keys if key not in names] if keys - names else []
+    lacking = [names[j] for j in (schema.label, *schema.unused) if j is not None] if extra else []
+    if not all(isinstance(key, str) and key == clean(key) != "" for key in extra) or (
+        {*map(name_key, extra)} & {*map(name_key, lacking)}
+    ):
+        return None
+    features = plain_features(records, schema)
+    if features is None or (
+        len(records) >= _FEWEST_TO_TELL and not _has_usable_cells(features, schema).all()
+    ):
+        return None
+    y = has_label = ids = None
+    if (label := schema.name_for(Role.LABEL)) in keys:
+        if (y := plain_labels([row[label] for row in records], schema)) is None:
+            return None
+        has_label = np.ones(len(y), bool)
+    kept = []
+    if (id_name := schema.name_for(Role.ID)) in keys:
+        if (ids := plain_ids([row[id_name] for row in records])) is None:
+            return None
+        kept = [(str(id_name), list(map(str, ids.tolist())))]
+    warnings = tuple(unknown_categories(features, schema, "data").values())
+    notes = (*[extra_note(extra)] * bool(extra), *warnings)
+
+    def cells(feature: int) -> list[str]:
+        return [label_text(row[names[schema.features[feature]]]) for row in records]
+
+    return Rows(features, "data", ids, y, has_label, kept, notes, warnings, cells=cells)
+
+
 def _tables(source: Any, schema: Schema, reading: Reading, in_chunks: bool) -> Iterator[Table]:
     names = frozenset(map(name_key, schema.names or ()))
     if isinstance(source, str | PathLike):
         texts = frozenset(schema.labels).union(*schema.categories.values())
-        return read_tables(source, reading, Known(names, texts, schema.decimal), in_chunks)
+        kinds = [each.kind for each in schema.feature_types.values()]
+        is_one_text = len(schema.features) == 1 and kinds == [Kind.SENTENCES]
+        known = Known(names, texts, schema.decimal, schema.names is None, is_one_text)
+        return read_tables(source, reading, known, in_chunks)
     if isinstance(source, Dataset):
         return iter([dataset_table(source)])
     X, y = source if is_pair(source) else (source, None)
@@ -146,7 +194,8 @@ def _matched(
     for feature, each in types.items():
         if (order := given.get(int(columns[feature]), each).day_first) != each.day_first:
             types[feature] = replace(each, day_first=order)
-    height, has_usable, said = 0, np.isin(columns, list(emptied)), set()
+    height, has_usable = 0, np.isin(columns, list(emptied))
+    said: set[Any] = set()
     while table is not None:
         features, typed = obey_schema(table, columns, schema, types, emptied)
         types |= {feature: each.type for feature, each in typed.items()}
@@ -176,6 +225,7 @@ def _matched(
             warnings,
             table.image_shape,
             table.lines,
+            partial(_spelt_feature, table, columns),
         )
         table, notes = following, []
 
@@ -227,13 +277,21 @@ def _kept(
 ) -> list[tuple[str, list[str]]]:
     """The columns that were asked for, or else the ids."""
     kept = []
-    for column in dict.fromkeys(columns or [id_column] * (id_column is not None)):
-        texts, title = table.cells.texts(column), table.names and table.names[column]
-        cells = np.array(texts.distinct, object)[texts.codes].tolist()
-        kept.append((title or f"column {column + 1}", cells))
+    for column in dict.fromkeys(columns or ([] if id_column is None else [id_column])):
+        title = (table.names and table.names[column]) or f"column {column + 1}"
+        kept.append((title, _spelt(table, column)))
     if not kept and table.ids is not None and table.id_name:
         kept.append((table.id_name, list(map(label_text, table.ids.tolist()))))
     return kept
+
+
+def _spelt(table: Table, column: int) -> list[str]:
+    texts = table.cells.texts(column)
+    return np.array(texts.distinct, object)[texts.codes].tolist()
+
+
+def _spelt_feature(table: Table, columns: NDArray[np.intp], feature: int) -> list[str]:
+    return _spelt(table, int(columns[feature]))
 
 
 def _stored_like(X: Any, schema: Schema, name: str) -> Any:

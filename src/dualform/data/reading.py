@@ -1,7 +1,9 @@
 """What a reader is told: the user's settings, and what its caller knows of the file."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from dualform.data import numerals
@@ -16,6 +18,7 @@ _KINDS = {kind.value: ColumnType(kind) for kind in Kind} | {
     "day-first": ColumnType(Kind.DATE, day_first=True),
     "month-first": ColumnType(Kind.DATE, day_first=False),
 }
+_NEXT_KIND = re.compile("|".join(f"(?<=={kind})," for kind in _KINDS))  # In "a=date,b=number".
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,10 @@ class Reading:
                 given = () if given is None else (given,)
             is_pairs = name == "kind" and isinstance(given, Mapping)
             object.__setattr__(self, name, tuple(given.items() if is_pairs else given))
-        pairs = [pair for given in self.kind for pair in _kind_pairs(given)]
-        object.__setattr__(self, "kind", tuple(pairs))
+        several = (
+            _NEXT_KIND.split(each) if isinstance(each, str) else [each] for each in self.kind
+        )
+        object.__setattr__(self, "kind", tuple(map(_kind_pair, chain.from_iterable(several))))
 
     @property
     def decimal_mark(self) -> str | None:
@@ -77,8 +82,8 @@ class Reading:
         return types
 
 
-def _kind_pairs(given: Any) -> list[tuple[Column, str]]:
-    """From a (column, kind) pair, or from a text such as "a=date" or "a=date,b=category"."""
+def _kind_pair(given: Any) -> tuple[Column, str]:
+    """From a (column, kind) pair, or from a text such as "a=date"."""
     if isinstance(given, tuple | list) and len(given) == 2:
         column, kind = given
     else:
@@ -88,17 +93,23 @@ def _kind_pairs(given: Any) -> list[tuple[Column, str]]:
             f"{option('kind')} takes COLUMN=KIND, where KIND is {joined(_KINDS, 'or')}, "
             f"not {quoted(given if isinstance(given, str) else f'{column}={kind}')}."
         )
-    before, _, last = str(column).rpartition(",")
-    if isinstance(given, str) and "=" in before:
-        return [*_kind_pairs(before), (last, kind)]
-    return [(column, kind)]
+    return column, kind
 
 
 @dataclass(frozen=True)
 class Known:
-    """The training table's names (as keys), texts and decimal mark, and what a number is."""
+    """What the training table says of a second file, and what counts as a number.
+
+    Attributes:
+        names: The keys of its columns' names.
+        categories: Its categories and labels.
+        is_headless: Whether it had no header.
+        is_one_text: Whether its only feature holds sentences.
+    """
 
     names: frozenset[str] = frozenset()
     categories: frozenset[str] = frozenset()
     decimal: str | None = None
+    is_headless: bool = False
+    is_one_text: bool = False
     is_number: Callable[[str], bool] = numerals.is_number

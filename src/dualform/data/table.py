@@ -12,7 +12,7 @@ from dualform.data import limits
 from dualform.data.cells import Columns, Matrix, Texts
 from dualform.data.numerals import view
 from dualform.data.schema import ColumnType
-from dualform.data.spelling import clean, label_text, name_key  # noqa: F401
+from dualform.data.spelling import clean, name_key
 from dualform.errors import InputError
 from dualform.lazy import cached_property
 from dualform.text import counted, listed, option, quoted
@@ -162,7 +162,7 @@ class TextColumn:
             self.refuse(long, f"is past the limit of {limits.MAX_NAME} characters for {noun}.")
         longest = max(1, int(lengths.max()))
         limits.check_memory(self.table.name, 4 * longest * self.table.height)
-        return np.array(self.texts.distinct, f"U{longest}")
+        return np.fromiter(self.texts.distinct, f"U{longest}", len(lengths))
 
     def refuse(self, wrong: Sequence[bool] | NDArray[np.bool_], cause: str) -> NoReturn:
         """Raise an InputError about the first cell that holds one of these distinct texts."""

@@ -51,7 +51,7 @@ def name_of(path: Path | None) -> str:
 
 def _open_bytes(path: Path | None) -> Any:
     if path is None:
-        return io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+        return io.BufferedReader(sys.stdin.buffer)
     return _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))(path)
 
 

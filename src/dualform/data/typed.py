@@ -52,9 +52,10 @@ class Features:
     def without(self, columns: Collection[int]) -> "Features":
         kept = np.delete(np.arange(self.shape[1]), list(columns))
         places = {old: int(kept.searchsorted(old)) for old in self.kinds if old not in columns}
-        is_dense = isinstance(self.values, np.ndarray)
+        # Indexing columns would turn a table that is stored by rows into one stored by columns.
+        is_by_rows = isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
         return Features(
-            self.values.take(kept, axis=1) if is_dense else self.values[:, kept],
+            self.values.take(kept, axis=1) if is_by_rows else self.values[:, kept],
             {new: self.kinds[old] for old, new in places.items()},
             {new: self.texts[old] for old, new in places.items() if old in self.texts},
             self.names and tuple(self.names[column] for column in kept),
@@ -79,6 +80,8 @@ class Features:
     def find(self, test: Callable[[Any], Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The rows and the columns of the cells that pass a test which 0 fails."""
         if isinstance(self.values, np.ndarray):
-            return np.divmod(np.flatnonzero(test(self.values)), self.shape[1])
+            passed = test(self.values)
+            rows, columns = np.nonzero(passed if passed.any() else passed[:0])
+            return rows, columns
         found = np.flatnonzero(test(self.values.data))
         return self.values.indptr.searchsorted(found, side="right") - 1, self.values.indices[found]

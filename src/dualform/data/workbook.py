@@ -1,6 +1,7 @@
 """One sheet of a workbook, read as the CSV file that it would be saved as."""
 
 import re
+import warnings
 import zipfile
 from dataclasses import replace
 from itertools import islice
@@ -41,7 +42,9 @@ def read_workbook(path: Path, reading: Reading, known: Known) -> Table:
                 raise InputError(
                     f"{name} has no sheet {reading.sheet!r}, only {listed(titles, 40)}."
                 )
-            sheet = max(map(book.get_sheet_by_name, wanted), key=lambda s: s.height * s.width)
+            # calamine warns that a default will change, which concerns only merged cells.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                sheet = max(map(book.get_sheet_by_name, wanted), key=lambda s: s.height * s.width)
     except (CalamineError, *UNPACKING_ERRORS) as error:
         raise InputError(f"{name} is damaged or is not a workbook: {error}") from None
     if place := unsaved.get(f"xl/worksheets/sheet{titles.index(sheet.name) + 1}.xml"):

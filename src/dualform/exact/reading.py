@@ -98,7 +98,8 @@ def _read_file(path: Path) -> Cells:
     )
     limits.require(table.width - 1, 2 * limits.DIMENSIONS, "columns")
     texts = map(table.cells.texts, range(table.width))
-    columns = [[_with_decimal_point(t.distinct[code]) for code in t.codes] for t in texts]
+    cells = [[_with_decimal_point(t.distinct[code]) for code in t.codes] for t in texts]
+    columns = list(zip(*filter(any, zip(*cells, strict=True)), strict=True))  # No empty rows.
     names = dict(enumerate(map(name_key, table.names or ())))
     used = [c for c, column in enumerate(columns) if any(column) or names.get(c)]
     words = [c for c in used if any(columns[c]) and not any(map(_is_number, columns[c]))]
