@@ -1,6 +1,5 @@
 """Whole reports, from folders on disk."""
 
-import csv
 import html
 import json
 import re
@@ -14,6 +13,7 @@ import numpy as np
 import pandas
 import pytest
 from reference.prose import repeated_sentences
+from reference.reports import page, table, words
 from sklearn.datasets import load_digits, make_blobs
 
 from dualform import SVC, run_study, write_report
@@ -32,20 +32,6 @@ DISCUSSIONS = [
     "Error, complexity and time compared",
     "The perceptron’s sum",
 ]
-
-
-def page(folder):
-    return (folder / "report.html").read_text(encoding="utf-8")
-
-
-def words(folder):
-    body = re.sub(r"<style>.*?</style>|<[^>]*>", "", page(folder), flags=re.DOTALL)
-    return " ".join(html.unescape(body).split())
-
-
-def table(folder, name):
-    with (folder / "tables" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 @pytest.fixture(scope="module")
@@ -198,7 +184,7 @@ def test_a_fixed_test_set_with_groups_and_an_unseen_class(tmp_path):
     run_study(X[:90][known], **data, methods={"a": SVC(), "b": SVC(C=9)}, folds=2, out=tmp_path)
     write_report(tmp_path)
     text = words(tmp_path)
-    for present in ("split is fixed", "McNemar", "not cover another training", "are grouped"):
+    for present in ("split is fixed", "McNemar", "not cover another training", "by whole groups"):
         assert present in text
     assert "Only the test set holds “2”" in text and "resampled t-test" not in text
 

@@ -21,7 +21,7 @@
 
       #raw(data.command, block: true)
     ]
-    #list(..data.cautions.map(rich))
+    #if data.cautions != () { list(..data.cautions.map(rich)) }
     #if data.unfinished != () [
       The comparison is unfinished. This report leaves out #data.unfinished.join(", ").
     ]
@@ -67,6 +67,7 @@
 
 #rich(protocol.why + protocol.how)
 #if protocol.chooses [Settings were chosen on those folds, without the test rows.]
+
 #if several [
   All methods saw the same rows. A difference is _clear_ if the #metric.test gives _p_~<~0.05, after Holm's adjustment for all pairs
   of methods.

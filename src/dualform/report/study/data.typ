@@ -15,7 +15,7 @@
 
 #if data.data.preparation != () [
   *Preparation.* #rich(data.data.preparation)
-  #if data.protocol.auto [Whether to scale was decided once, from the ranges of the first run's training rows.]
+  #if data.protocol.auto [Whether to scale was decided once, from the first run's training rows.]
 ]
 
 #if data.data.notes != () [*Notes from reading the file.* #rich(data.data.notes)]

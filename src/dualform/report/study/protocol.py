@@ -41,7 +41,8 @@ def notes(study: Study) -> list[str]:
     """From reading the table, without those that the report has elsewhere."""
     data = study.results.data
     said = [*data["warnings"], *study.results.split["reasons"]]
-    return [n for n in data["notes"] if n not in said and not n.startswith("The labels are")]
+    of_labels = "The labels are", "The task is"
+    return [note for note in data["notes"] if note not in said and not note.startswith(of_labels)]
 
 
 def protocol(study: Study) -> dict[str, Any]:
