@@ -3,7 +3,8 @@
 An algorithm without a file is defined by its description's summary, or by its recipe's words.
 A file is one Typst dictionary:
 
-- `title`, and `body`, a function of the values that each parameter and switch has in the study.
+- `title`, and `body`, a function of the values that each parameter and switch has in the study,
+  and of the `format` of its folder.
 - `training` and `predicting`: the costs for m rows of n features, with the kernel values given.
 - `symbols`, optional: what the other letters in the costs stand for.
 - `if-fixed`, optional: a remark for each parameter, in case it was not cross-validated.

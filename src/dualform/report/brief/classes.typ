@@ -2,7 +2,7 @@
 
 #let metric = data.metric
 #let (part, method) = (data.expected, data.method)
-#let tested = if data.runs > 1 [the test rows of all #data.runs runs] else [the test rows]
+#let tested = [the test rows#if data.runs > 1 [ of the #data.runs runs]]
 
 #if has("thresholds") [
   A model gives each row a probability of #metric.positive, and flags it from some threshold up.

@@ -1,7 +1,7 @@
 #import "/document/template.typ": *
 
 #let (part, method) = (data.expected, data.method)
-#let tested = if data.runs > 1 [the test rows of all #data.runs runs] else [the test rows]
+#let tested = [the test rows#if data.runs > 1 [ of the #data.runs runs]]
 
 #rich(part.errors) #refer("predictions") shows where the errors lie.
 
@@ -19,7 +19,8 @@
 }
 
 #if part.intervals != none [
-  `dualform predict --interval 0.9` gives each prediction an interval. #part.intervals
+  A trained model gives each prediction an interval with `dualform predict --interval 0.9`.
+  #part.intervals
   #refer("coverage") checks low and high predictions apart.
 
   #results("coverage")[

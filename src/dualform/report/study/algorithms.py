@@ -40,7 +40,8 @@ def algorithms(study: Study) -> dict[str, Any]:
                 "values": {
                     name: _values([m for m in known if key in _needed(m)], name)
                     for name in (*learner.parameters, *learner.switches)
-                },
+                }
+                | {"format": study.results.manifest["format"]},
             }
             for key, method in learners.items()
             if (learner := method.learner)

@@ -58,6 +58,11 @@ def protocol(study: Study) -> dict[str, Any]:
         "how": splits.how(study),
         "units": splits.tested_units(study),
         "chooses": any(method.axes for method in study.methods),
+        "foldless": [
+            method.name
+            for method in study.methods
+            if not (method.results.arrays["fit_seconds"][..., :-1] > 0).any()
+        ],
         "ratio": f"{study.results.resampling.overlap or 0:.3f}",
         "recipe": recipe(study),
         "software": _software(study),

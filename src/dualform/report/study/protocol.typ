@@ -29,6 +29,10 @@
   with the test rows, and so tends to be too good.
 ]
 Validation models learn from fewer rows than final ones, which tends to make them worse.
+#if p.foldless != () [
+  The first step is skipped for #listed(p.foldless). There the validation figures come from rows that
+  the final fit holds out for its own tuning, so they can be a little optimistic.
+]
 #if p.prepares [The preparation of features is fitted anew for each fit, on its own training rows.]
 #if metric.name == "auc" [
   The _AUC_ is the chance that a random row of

@@ -30,11 +30,9 @@ def how(study: Study) -> list[str]:
     sentences.append(f"The training rows are dealt into {settings['folds']} folds{grouped}.")
     if settings["stratify"]:
         parts = "folds" if study.has_fixed_test else "splits and folds"
-        strata = "class" if study.classes else "tenth of the label’s values"
-        limit = "as far as whole groups allow" if grouped else "to within one row"
-        sentences.append(
-            f"The {parts} are stratified: each has its share of every {strata}, {limit}."
-        )
+        strata = "every class" if study.classes else "low, middling and high labels"
+        limit = ", as far as whole groups allow" * bool(grouped)
+        sentences.append(f"The {parts} are stratified: each has its share of {strata}{limit}.")
     return sentences
 
 
