@@ -178,15 +178,15 @@ def test_one_run_of_one_method_leaves_out_what_does_not_apply(tmp_path):
 
 
 def test_a_fixed_test_set_with_groups_and_an_unseen_class(tmp_path):
-    X, y = make_blobs(120, centers=3, cluster_std=2, random_state=0)
-    known = y[:90] < 2
+    X, y = make_blobs(120, centers=4, cluster_std=2, random_state=0)
+    known = y[:90] < 3
     data = {"y": y[:90][known], "groups": np.arange(known.sum()) // 4, "test": (X[90:], y[90:])}
     run_study(X[:90][known], **data, methods={"a": SVC(), "b": SVC(C=9)}, folds=2, out=tmp_path)
     write_report(tmp_path)
     text = words(tmp_path)
     for present in ("split is fixed", "McNemar", "not cover another training", "by whole groups"):
         assert present in text
-    assert "Only the test set holds “2”" in text and "resampled t-test" not in text
+    assert "Only the test set holds “3”" in text and "resampled t-test" not in text
 
 
 def test_a_kernel_matrix_of_many_classes(tmp_path):

@@ -118,7 +118,7 @@ def test_a_small_lead_is_not_called_a_win(study):
 def test_a_clear_lead_that_is_smaller_than_an_unclear_one_is_explained(study):
     steady, wild = [4, 5, 4, 5, 4, 5], [0, 30, 1, 25, 0, 2]
     headline = text(findings.headline(with_counts(study, ([0] * 6, steady, wild))))
-    spreads = (np.std(counts, ddof=1) * 100 / 60 for counts in (steady, wild))
+    spreads = (np.std(counts, ddof=1) * 100 / study.is_test[0].sum() for counts in (steady, wild))
     assert "deviation of {:.2f} points, against {:.2f} for".format(*spreads) in headline
 
 
