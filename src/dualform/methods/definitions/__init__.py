@@ -1,4 +1,4 @@
-"""The algorithms as a study's report defines them. KEY.typ belongs to the `Description` of that key.
+"""The algorithms as a study's report defines them. KEY.typ is for the `Description` of that key.
 
 An algorithm without a file is defined by its description's summary, or by its recipe's words.
 A file is one Typst dictionary:

@@ -22,7 +22,9 @@ _FIGURE_PAGE = b"""#set page(width: auto, height: auto, margin: 0pt)
 def typeset(source: Path, content: dict[str, Any]) -> dict[str, bytes]:
     """The report as PDF and HTML, and each figure as PDF, under their paths in the folder."""
     inputs = {"content": json.dumps(content, ensure_ascii=False, allow_nan=False)}
-    jobs: dict[str, Any] = dict.fromkeys(("report.pdf", "report.html"), (source, inputs))
+    jobs: dict[str, tuple[Any, dict[str, str]]] = dict.fromkeys(
+        ("report.pdf", "report.html"), (source, inputs)
+    )
     for name, figure in content["figures"].items():
         jobs[f"figures/{name}.pdf"] = _FIGURE_PAGE, {"svg": figure["svg"]}
     # Typst releases the GIL. The PDF takes about as long as all the rest, so two threads suffice.

@@ -30,8 +30,8 @@ def statements(study: Study, method: ReportedMethod) -> tuple[Floats, np.ndarray
 
     It is that of the positive class or, among many classes, of the most probable one.
     """
-    by_run = [run.probabilities for run in method.results.tested]
-    if any(own is None for own in by_run):
+    by_run = [run.probabilities for run in method.results.tested if run.probabilities is not None]
+    if not by_run:
         return None
     chances, positive = np.concatenate(by_run), study.metric.positive
     if positive is None:
