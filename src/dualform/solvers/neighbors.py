@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from dualform.compiled import compiled_lean, inner
 from dualform.errors import InputError
 from dualform.gram.tiles import Tiles
 from dualform.kernels.base import TILE, Kernel, ProfileKernel, Scaled, require_finite
@@ -15,10 +14,9 @@ from dualform.kernels.formulas import Decaying, Gaussian, Laplace
 from dualform.kernels.measures import l1_distance, squared_distance
 from dualform.kernels.tables import Floats, Indices
 from dualform.resources import Resources, Workers, spans
+from dualform.solvers import neighbor_loops
 from dualform.solvers.batch import Batch, Candidate, Problem, Solution
-from dualform.vectors import Pointer, pointers, shifted
 
-_TIED = 1e-11  # Keys this close, relatively, differ only by rounding.
 _TIE_BONUS = 1e-8
 _SPARE = 8  # With twice k and these, a shared list seldom holds too few of a problem's rows.
 
@@ -127,10 +125,16 @@ class Nearest:
         """`tiles` cover k(query, p), and `diagonal` is k(p, p)."""
 
         def search(part: slice) -> None:
+            found = neighbor_loops.new_gathered(size := part.stop - part.start, count)
             for values, rows, columns, positions in tiles(part):
-                found = self.keys[part], self.positions[part]
-                _scan(values, rows, columns, diagonal[positions], positions, *found)
+                neighbor_loops.scan(values, rows, columns, diagonal[positions], positions, found)
+            neighbor_loops.finish(found, size)
+            self.keys[part], self.positions[part] = (
+                found.keys[:, :count],
+                found.positions[:, :count],
+            )
 
+        count = self.keys.shape[1]
         workers.map(search, spans(len(self.keys), TILE))
         return self
 
@@ -138,9 +142,13 @@ class Nearest:
         """Take the nearest of these rows from a list of all. Return the queries that it fails."""
         positions = np.full(len(shortlist.keys), -1)
         positions[rows] = np.arange(len(rows))
-        _pick(shortlist.keys, shortlist.positions, queries, positions, self.keys, self.positions)
+        neighbor_loops.pick(
+            shortlist.keys, shortlist.positions, queries, positions, self.keys, self.positions
+        )
         last = self.keys[:, -1]
-        return np.flatnonzero(~(last + 4 * _TIED * np.abs(last) < shortlist.keys[queries, -1]))
+        return np.flatnonzero(
+            ~(last + 4 * neighbor_loops.TIED * np.abs(last) < shortlist.keys[queries, -1])
+        )
 
     def vote(
         self,
@@ -185,71 +193,3 @@ def _weights(rule: Any, distances: Floats) -> Floats:
         return weights
     closest = distances.min(axis=1, keepdims=True)
     return np.divide(closest, distances, out=np.ones_like(distances), where=distances > 0)
-
-
-@compiled_lean
-def _scan(
-    matrix: Floats,
-    queries: Indices,
-    columns: Indices,
-    diagonal: Floats,
-    their_positions: Indices,
-    keys: Floats,
-    positions: Indices,
-) -> None:
-    count = keys.shape[1]
-    for query in range(len(queries)):
-        row = shifted(pointers(matrix), matrix.shape[1] * queries[query])
-        best = shifted(pointers(keys), count * query)
-        worst = _with_slack(best[count - 1])
-        for j in range(len(columns)):
-            key = diagonal[j] - 2 * row[columns[j]]
-            if key <= worst:
-                _insert(
-                    best,
-                    shifted(pointers(positions), count * query),
-                    count,
-                    key,
-                    their_positions[j],
-                )
-                worst = _with_slack(best[count - 1])
-
-
-@compiled_lean
-def _pick(
-    listed_keys: Floats,
-    listed_rows: Indices,
-    queries: Indices,
-    their_positions: Indices,
-    keys: Floats,
-    positions: Indices,
-) -> None:
-    count = keys.shape[1]
-    for query in range(len(queries)):
-        best = shifted(pointers(keys), count * query)
-        for j in range(listed_keys.shape[1]):
-            key = listed_keys[queries[query], j]
-            if key > _with_slack(best[count - 1]):
-                break
-            position = their_positions[listed_rows[queries[query], j]]
-            if position >= 0:
-                _insert(best, shifted(pointers(positions), count * query), count, key, position)
-
-
-@inner
-def _insert(best: Pointer, found: Pointer, count: int, key: float, position: int) -> None:
-    slack, place = _TIED * abs(key), count
-    while place > 0 and (
-        key + slack < best[place - 1]
-        or (key - slack <= best[place - 1] and position < found[place - 1])
-    ):
-        place -= 1
-        if place + 1 < count:
-            best[place + 1], found[place + 1] = best[place], found[place]
-    if place < count:
-        best[place], found[place] = key, position
-
-
-@inner
-def _with_slack(key: float) -> float:
-    return key + 2 * _TIED * abs(key)
