@@ -170,7 +170,10 @@ def test_a_user_s_pipeline_and_test_set_get_the_second_look(random):
 
 def test_iris_gets_no_alarm_and_its_polynomial_a_constant():
     assert not compare(*load_iris(return_X_y=True), **QUICK).summary["cautions"]
-    assert expected(run_study(*load_iris(return_X_y=True), methods="perceptron-poly", runs=5))["score"] < 8
+    assert (
+        expected(run_study(*load_iris(return_X_y=True), methods="perceptron-poly", runs=5))["score"]
+        < 8
+    )
 
 
 @every_job
