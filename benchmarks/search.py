@@ -12,9 +12,9 @@ The grid goes through every scorer on a small table. A larger one takes one scor
 the peer needs minutes for all. Tables count equally in a mean. The job `probability` is the grid
 with `SVC(probability=True)` and log loss, on four small tables.
 
-Run `dualform compile` first. Each library runs in a process of its own, after small searches that load its code and start its
-workers. A call is repeated for up to half a second, and the median is taken. With --results,
-figures are added to that file, so that the benchmark can be run in parts.
+Run `dualform compile` first. Each library runs in a process of its own, after small calls that load
+its code and start its workers. A call is repeated for up to half a second, and the median is taken.
+With --results, figures are added to that file, so that the benchmark can be run in parts.
 """
 
 import argparse

@@ -1,9 +1,9 @@
 """A trained model in use, beside LightGBM: one record, many rows, reasons, size and memory.
 
-Usage: python benchmarks/serving.py MIXED WORK [--tables adult coupon] [--long]
+Usage: python benchmarks/serving.py MIXED WORK [--tables adult coupon] [--method svm] [--long]
 
-Both libraries are trained with their defaults on 3,000 rows of each table, and the models are kept
-in the folder WORK. Dualform gets a record as a list of one dictionary. LightGBM gets a one-row
+The learned kernel, or another method, and default LightGBM are trained on 3,000 rows of each table,
+and kept in WORK. Dualform gets a record as a list of one dictionary. LightGBM gets a one-row
 frame that was made beforehand, with its categories and dates already converted. A time for one
 record is the median over 200 of them. The bulk rate is for a frame of up to 5,000 rows.
 
@@ -43,24 +43,26 @@ def seconds(call: Callable[[Any], object], inputs: Iterable[Any]) -> float:
     return statistics.median(times)
 
 
-def in_use(folder: Path, work: Path, name: str) -> tuple[float, float]:
+def in_use(folder: Path, work: Path, name: str, method: str) -> tuple[float, float]:
     """Print a table's line, and return how many times quicker one record and the bulk are."""
     X, y, queries, _ = split(load(folder, TABLES[name], name), seed=0)
     trees = for_trees(pd.concat([X, queries]))
     trees = trees.astype(dict.fromkeys(trees.select_dtypes("str"), "category"))
-    ours, theirs, is_quantity = work / f"{name}.model", work / name, TABLES[name] == "regression"
-    if not theirs.exists():
+    ours, theirs = work / f"{name}-{method}.model", work / f"{name}.lightgbm"
+    is_quantity = TABLES[name] == "regression"
+    if not ours.exists():
         task = "regress" if is_quantity else "classify"
-        dualform.train(X.assign(target=y), label="target", task=task).save(ours, force=True)
+        dualform.train(X.assign(target=y), label="target", task=task, method=method, out=ours)
+    if not theirs.exists():
         kind = lightgbm.LGBMRegressor if is_quantity else lightgbm.LGBMClassifier
         joblib.dump(kind(verbose=-1).fit(trees[: len(X)], y), theirs)
     model, frame = dualform.load_model(ours), trees[len(X) :]
-    method = "predict" if is_quantity else "predict_proba"
-    own, peer = getattr(model, method), getattr(joblib.load(theirs), method)
+    call = "predict" if is_quantity else "predict_proba"
+    own, peer = getattr(model, call), getattr(joblib.load(theirs), call)
     records = [[record] for record in queries[:200].to_dict("records")]
     one = seconds(own, records), seconds(peer, [frame[k : k + 1] for k in range(200)])
     bulk = [
-        len(frame) / seconds(call, [rows] * 3) for call, rows in [(own, queries), (peer, frame)]
+        len(frame) / seconds(each, [rows] * 3) for each, rows in [(own, queries), (peer, frame)]
     ]
     reasons = seconds(model.explain, [queries[:20]]) / 20
     print(
@@ -71,9 +73,9 @@ def in_use(folder: Path, work: Path, name: str) -> tuple[float, float]:
     return one[1] / one[0], bulk[0] / bulk[1]
 
 
-def long_file(folder: Path, work: Path) -> None:
+def long_file(folder: Path, work: Path, method: str) -> None:
     source, model, long = folder / "classification/coupon.csv.gz", work / "all.model", work / "long"
-    dualform.train(source, label="target").save(model, force=True)
+    dualform.train(source, label="target", method=method).save(model, force=True)
     print(f"The model of all of coupon's rows is {model.stat().st_size / 1e6:.2f} MB.")
     table = pd.read_csv(source, dtype=str, keep_default_na=False)
     with long.open("w") as file:
@@ -91,15 +93,16 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--tables", nargs="*", choices=TABLES, default=TABLES)
+    parser.add_argument("--method", default="learned")
     parser.add_argument("--long", action="store_true")
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", dualform.DualformWarning)
     print(machine())
     if given.long:
-        return long_file(given.folder, given.work)
+        return long_file(given.folder, given.work, given.method)
     print("| table | ms a record | the peer's | rows a second | the peer's | ms to explain | MB |")
-    ratios = [in_use(given.folder, given.work, name) for name in given.tables]
+    ratios = [in_use(given.folder, given.work, name, given.method) for name in given.tables]
     for job, own in zip(["One record", "In bulk"], zip(*ratios, strict=True), strict=True):
         mean = statistics.geometric_mean(own)
         print(f"{job}: {mean:.2f} times as fast as a geometric mean, and {min(own):.2f} at worst.")

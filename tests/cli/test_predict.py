@@ -129,6 +129,7 @@ def test_a_file_in_pieces_prints_what_it_does_whole(expected, monkeypatch):
 def test_reasons_are_the_largest_contributions_with_their_cells_as_text(expected):
     plans = np.resize(["=1+1", "basic", "basic"], 150)
     frame = FRAME[["a", "b"]].assign(**{"@plan": plans}, same=1, kind=plans == "basic")
+    frame.loc[100:120, "kind"] = False  # Or the plan would be left out as a copy of the label.
     model = train(frame, label="kind", method="svm", out="other")
     result = predict(frame, "--explain", "9", model="other", float_format="%.3f")
     header, *rows = csv.reader(io.StringIO(result.stdout))

@@ -221,7 +221,8 @@ class TableModel(BaseEstimator):
     def _read(self, X: Any) -> Iterator[Rows]:
         if isinstance(X, np.ndarray) and X.ndim == 1 and self.n_features_in_ > 1:
             raise InputError("X must be a table. Give one row as X[None] or [row].")
-        for rows in read_chunks(X, self.schema):
+        is_path = isinstance(X, str | PathLike)
+        for rows in read_chunks(X, self.schema) if is_path else [read_rows(X, self.schema)]:
             for sentence in rows.warnings:
                 warnings.warn(sentence, DualformWarning, stacklevel=4)
             yield rows
