@@ -31,7 +31,7 @@ def test_train_then_predict_as_processes(run_dualform):
     FRAME[1::2].iloc[:, ::-1].to_csv("odd.csv", index=False, sep=";", decimal=",")
     trained = run_dualform("train", "even.csv", "--out", "models/m")
     assert "'finding'" in trained.stderr and "standardised" in trained.stderr
-    assert "cross-validation error" in trained.stdout
+    assert "On new rows, expect an error" in trained.stdout
     predicted = run_dualform("predict", "models/m", "odd.csv")
     wrong = (np.array(predicted.stdout.splitlines()) != FRAME.finding[1::2]).sum()
     assert wrong < 0.05 * 284 and f"({wrong} of 284 rows)" in predicted.stderr
@@ -40,7 +40,8 @@ def test_train_then_predict_as_processes(run_dualform):
 
 
 def test_given_parameters_give_scikit_learns_model():
-    assert "cross-validation" not in run("train t.csv --out m --grid C=3 --grid gamma=0.02").output
+    run("train t.csv --out m --grid C=3 --grid gamma=0.02")
+    assert load_model("m").training["cross_validation_score"] is None
     reference = make_pipeline(StandardScaler(), ReferenceSVC(C=3, gamma=0.02))
     expected = reference.fit(CANCER.data, FRAME.finding).decision_function(CANCER.data)
     np.testing.assert_allclose(load_model("m").decision_function(FRAME), expected, atol=5e-3)

@@ -62,9 +62,9 @@ def test_no_copy_of_a_held_out_row_reaches_training_and_no_copy_is_scored(tmp_pa
         monkeypatch.setattr(SVC, name, watched)
 
     watch("fit")
-    watch("predict")
+    watch("_confidences_for")
     split = study(tmp_path, n_jobs=1).methods["svm-invariant"].splits[0]
-    assert [call[0] for call in seen] == ["fit", "fit", "predict"] * 4
+    assert [call[0] for call in seen] == ["fit", "fit", "_confidences_for"] * 4
     held_out_folds = []
     for first, second, asked in zip(seen[::3], seen[1::3], seen[2::3], strict=True):
         (fold,) = {0, 1, 2} - set(split[first[2]]) or {TEST}

@@ -11,9 +11,9 @@ from dualform import LearnedKernelClassifier, run_study, write_report
 
 RANDOM = np.random.default_rng(0)
 NAME = "#colour <b>$x$"
-FRAME = pd.DataFrame({NAME: RANDOM.choice(list("abc"), 120), "noise": RANDOM.normal(size=120)})
+FRAME = pd.DataFrame({NAME: RANDOM.choice(list("abcd"), 120), "noise": RANDOM.normal(size=120)})
 FRAME["size"] = RANDOM.normal(size=120)
-LABELS = FRAME[NAME].map({"a": 2, "b": 10, "c": 1}).to_numpy()
+LABELS = FRAME[NAME].map({"a": 2, "b": 10, "c": 1, "d": 1}).to_numpy()
 
 
 @pytest.fixture

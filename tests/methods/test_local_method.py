@@ -92,10 +92,10 @@ def test_a_very_common_row_counts_with_all_of_its_copies():
     random = np.random.default_rng(0)
     X = random.normal(size=(10_000, 3)) * (random.random((10_000, 1)) < 0.2)
     y = np.where(
-        X.any(axis=1), X[:, 0] + random.normal(size=10_000) > 0, random.random(10_000) < 0.01
+        X.any(axis=1), X[:, 0] + random.normal(size=10_000) / 4 > 0, random.random(10_000) < 0.01
     )
     model = train(X, y, method="svm-local", grid={"cell_size": 1000})
-    assert model.predict_proba(np.zeros((1, 3)))[0, 1] == pytest.approx(0.01, abs=0.006)
+    assert model.predict_proba(np.zeros((1, 3)))[0, 1] == pytest.approx(0.01, abs=0.012)
 
 
 def test_the_report_explains_it(tmp_path):

@@ -41,7 +41,7 @@ def test_one_entry_is_compared_reported_trained_and_listed(tmp_path, monkeypatch
     command = run("compare t.csv --runs 2").splitlines()[-1].strip()
     assert command == "dualform train t.csv --method laplace --label label --out t.model"
     page = re.sub("<[^>]*>", "", Path("compare-t/report.html").read_text("utf-8"))
-    assert WORDS[:30] in page and "Of 3 settings" in page
+    assert WORDS[:30] in page and "Of the 3 settings" in page
     assert "gamma=1," in run(command.removeprefix("dualform "))
     assert load_model("t.model").predict([[1, 1], [1, -1]]).tolist() == [True, False]
     assert "laplace" in run("methods")

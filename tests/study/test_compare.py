@@ -13,7 +13,6 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from dualform import compare, load_study, run_study, write_report
 from dualform.errors import DualformWarning
-from dualform.report.brief.writer import _chances
 from dualform.report.study.context import Study
 
 pytestmark = pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
@@ -148,7 +147,7 @@ def test_test_labels_change_no_metric_calibration_or_flagged_row():
         for labels in (y, flipped)
     )
     assert first.metric == second.metric and first.positive == second.positive
-    chances = [_chances(study, study.methods[0]) for study in (first, second)]
+    chances = [study.methods[0].results.tested[0].probabilities for study in (first, second)]
     assert np.array_equal(*chances) and np.ptp(chances[0]) > 0.5
 
 
