@@ -74,6 +74,7 @@ def test_day_or_month_first_is_settled_once(column):
         (["$1,218", "$90"], [1218, 90], None),
         (["CHF 1'218.50", "CHF 3"], [1218.5, 3], None),
         (["1 218,5", "3 000"], [1218.5, 3000], None),
+        (["₹1,23,456", "₹7"], [123_456, 7], None),
         (["12.5%", "-3 %", "0"], [0.125, -0.03, 0], None),
         (["12 kg", "3.5kg", "n/a"], [12, 3.5, np.nan], None),
         (["1 year", "3 years"], [1, 3], None),
@@ -81,6 +82,7 @@ def test_day_or_month_first_is_settled_once(column):
         (["TRUE", "false", ""], [1, 0, np.nan], None),
         (["1:30:00", "0:45", "2 days 00:00:01"], [5400, 2700, 172_801], Kind.DURATION),
         (["1h 30m", "90 mins", "2 Hours", "PT1M"], [5400, 5400, 7200, 60], Kind.DURATION),
+        (["59:30", "1:02:03"], [3570, 3723], Kind.DURATION),
         (["2:30 PM", "12:05 am"], [52_200, 300], Kind.DURATION),
     ],
 )
@@ -130,6 +132,9 @@ def test_a_new_cell_that_could_be_misread(cells, new, message, column):
         [f"{n % 30}{'ABC'[n % 3]}" for n in N],
         [f"10.0.{n % 7}.{n % 5}" for n in N],
         [f"1.{n % 7}.{n % 5}" for n in N],
+        [f"{n % 60 * 7919 % 4096:03x}" for n in N],
+        [f"{20 + n % 40}-{30 + n % 8}-10" for n in N],
+        [f"+1 555 {100 + n % 40} 1234" for n in N],
         np.resize(["2PM", "10AM"], 120),
         np.resize(["10-14", "15-19", "<10"], 120),
         np.resize([*map(str, range(1, 21)), ">20", "<1"], 120),
@@ -248,11 +253,20 @@ def test_a_frame_without_labels_has_its_declared_kinds():
             "wait": pd.to_timedelta(N % 9, unit="min"),
             "ward": pd.Categorical(N % 3),
             "paid": pd.array([True, None] * 60, "boolean"),
+            "band": pd.cut(N, 4),
+            "month": pd.period_range("1970-01", periods=120, freq="M"),
         }
     )
     features, schema = read_features(frame)
-    assert features.kinds == {0: Kind.DURATION, 1: Kind.CATEGORY} and schema.unused == (0,)
-    np.testing.assert_array_equal(features.values[:2], [[0, 0, 1], [60, 1, np.nan]])
+    assert features.kinds == {
+        0: "duration",
+        1: "category",
+        3: "category",
+        4: "date",
+    } and schema.unused == (0,)
+    np.testing.assert_array_equal(
+        features.values[:2], [[0, 0, 1, 0, 0], [60, 1, np.nan, 0, 31 * 86_400]]
+    )
     assert read_features(np.c_[N, N])[0].shape == (120, 2)
 
 
@@ -279,3 +293,14 @@ def test_a_kind_that_does_not_exist():
 def test_copied_rows_make_no_feature_a_copy_of_a_quantity():
     X = np.tile(np.random.default_rng(0).normal(size=(50, 4)), (3, 1))
     assert not read_labelled(np.c_[X[:, :3], N[:1].repeat(150)], X[:, 3]).left_out
+
+
+def test_a_given_kind_makes_gaps_of_its_words(column):
+    cells = [f"${n}" if n % 9 else "Unknown" for n in N]
+    with pytest.raises(InputError, match="--kind a=number if it stands for a gap"):
+        column(cells)
+    dataset = column(cells, kind="a=number")
+    np.testing.assert_array_equal(dataset.X[:, 0], np.where(N % 9, N, np.nan))
+    assert np.isnan(read_rows([{"a": "unknown", "size": 1}], dataset.schema).features.values[0, 0])
+    with pytest.raises(InputError, match="'free' is not a number"):
+        read_rows([{"a": "free", "size": 1}], dataset.schema)

@@ -22,7 +22,8 @@ _CURRENCY = (
     r"|dkk|pln|czk|huf|zar|sgd|hkd|krw|rub|aed|sar|ils|thb|idr|myr|ngn|kes|rs\.?|kr\.?|zł|kč)"
 )
 _MEASURE = re.compile(
-    rf"{_CURRENCY}|[%‰]|°.?|bn|[kmc]?[mglw][23²³]?|k|mb|[kgt]b|k?wh|lbs?|oz|in|ft|mi|mph|km/h", re.I
+    rf"{_CURRENCY}(k|m|bn?)?|[%‰]|°.?|bn|[kmc]?[mglw][23²³]?|k|mb|[kgt]b|k?wh|lbs?|oz|in|ft|mi|mph|km/h",
+    re.I,
 )
 _SPACE, _SIGN = "[ \u00a0\u202f]*", "[-+−]?"
 _LETTER = "A-Za-z$%¢-\uffff"  # With the symbols of units. Arrow is slow to compile \\pL.

@@ -83,7 +83,7 @@ def read_arff(pieces: Iterable[Piece], name: str) -> Table:
     check_shape(name, *shape, stored=len(values))
     X = sparse.csr_array((np.asarray(values), columns, np.array(starts, np.int32)), shape=shape)
     declared = {j: kind for j, kind in enumerate(types) if isinstance(kind, list)} | codes
-    categories = {j: tuple(text or "" for text in texts) for j, texts in declared.items()}
+    categories = {j: tuple(text or "" for text in texts or [""]) for j, texts in declared.items()}
     cells = Matrix(X if is_sparse else X.toarray(), categories)
     kinds = {j: ColumnType(Kind.CATEGORY) for j in declared.keys() - codes.keys()}
     for j, written in formats.items():

@@ -120,6 +120,8 @@ def _column(values: Any) -> Any:
     """An array of numbers or a chunked Arrow array, from a series, an array or a list."""
     if isinstance(dtype := getattr(values, "dtype", None), np.dtype) and dtype.kind in _NUMERIC:
         return np.asarray(values)
+    if hasattr(getattr(dtype, "categories", None), "closed"):  # The intervals of `pandas.cut`.
+        values = values.map(str, na_action="ignore")
     with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
         cells = pa.array(values, from_pandas=True)
         return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
@@ -222,9 +224,12 @@ def _typed_table(name: str, titles: Iterable[str], columns: Iterable[Any], heigh
                 names += [f"{clean(title)}[{index}]" for index in range(vectors.shape[1])]
                 cells += list(vectors.T)
                 continue
-            stored = column.type
-            if is_category := pa.types.is_dictionary(stored):
-                column = column.cast(stored := stored.value_type)
+            is_category = pa.types.is_dictionary(column.type)
+            stored = column.type.value_type if is_category else column.type
+            if getattr(stored, "extension_name", "").startswith("pandas."):  # Periods, intervals.
+                cells_as_text = arrow_texts(map(label_text, column.to_pandas()))
+                column, stored = pa.chunked_array([cells_as_text]), pa.string()
+            column = column.cast(stored) if is_category else column
             column, kind = _plain(column)
             if is_category or kind:
                 declared[len(cells)] = ColumnType(kind or Kind.CATEGORY)
@@ -261,8 +266,10 @@ def _plain(column: Any) -> tuple[Any, Kind | None]:
         return column.cast(pa.int64()).to_numpy() / _TICKS[stored.unit], Kind.DURATION
     # As floats, 64-bit integers with a gap would be rounded.
     is_whole = (is_a.is_integer(stored) or is_a.is_boolean(stored)) and not column.null_count
-    if is_whole or is_a.is_floating(stored) or is_a.is_decimal(stored):
-        return (column.cast(pa.float64()) if is_a.is_decimal(stored) else column).to_numpy(), None
+    if is_whole or is_a.is_floating(stored):
+        return column.to_numpy(), None
+    if is_a.is_decimal(stored):  # A direct cast does not give the nearest float.
+        return column.cast(pa.string()).cast(pa.float64()).to_numpy(), None
     if is_a.is_timestamp(stored):
         column = column.cast(pa.timestamp("us"), safe=False)  # In UTC, if it has a zone.
         with suppress(pa.ArrowInvalid):

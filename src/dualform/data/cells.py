@@ -3,6 +3,7 @@
 Both give columns as `texts`, or as float64 `numbers` with NaN in every cell that holds no number.
 """
 
+import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ from dualform.lazy import cached_property
 from dualform.resources import Workers
 
 _TILE_COLUMNS = 8  # At least these are converted together: a row of them fills a cache line.
+_FEW_VALUES = 100
 _MANY_VALUES = 10_000
 _TILE_CELLS = 2**17
 
@@ -86,12 +88,18 @@ class Texts:
     @cached_property
     def missing(self) -> NDArray[np.bool_]:
         """Which distinct texts are a gap among numbers or dates."""
-        return self.matching(numerals.MISSING)
+        return self._all_like(numerals.MISSING)
 
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
         """Which distinct texts are a gap even among words."""
-        return self.matching(numerals.BLANK)
+        return self._all_like(numerals.BLANK)
+
+    def _all_like(self, pattern: str) -> NDArray[np.bool_]:
+        if len(self.array) > _FEW_VALUES:
+            return self.matching(pattern)
+        # Arrow would compile the pattern anew for each column of a wide table.
+        return np.array([re.match(pattern, text) is not None for text in self.distinct], bool)
 
     def matching(self, pattern: str) -> NDArray[np.bool_]:
         return view(pc.match_substring_regex(self.array, pattern))

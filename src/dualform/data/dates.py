@@ -19,10 +19,12 @@ from dualform.data.table import TextColumn
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"[0-9]{1,2}(?:st|nd|rd|th|\.)?", r"(?:[0-9]{4}|[0-9]{2})"
 _CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?"
+_TO_12, _TO_31 = "(?:0?[1-9]|1[0-2])", "(?:0?[1-9]|[12][0-9]|3[01])"  # 20-45-67 is a code.
 _DAYS = (
     r"[0-9]{4}[-./][0-9]{1,2}[-./][0-9]{1,2}",
     r"[0-9]{1,2}[-./][0-9]{1,2}[-./][0-9]{4}",
-    r"[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|[0-9]{2}\.[0-9]{2}\.[0-9]{2}",
+    rf"(?:{_TO_12}[-/]{_TO_31}|{_TO_31}[-/]{_TO_12})[-/][0-9]{{2}}",
+    r"[0-3][0-9]\.[0-3][0-9]\.[0-9]{2}",
     rf"{_DAY}[- /]?{_MONTH},?[- /]?{_YEAR}|{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
     rf"[0-9]{{4}}[- ]{_MONTH}[- ]{_DAY}|{_MONTH}[- ][0-9]{{4}}|(?:19|20)[0-9]{{2}}-[01][0-9]",
 )
@@ -44,6 +46,7 @@ DURATION = (
     rf"(?i)^(?:-?(?:{_SPAN},? ?)+|(?:-?[0-9]+ days?,? \+?|-)?{_TIMER}|{_CLOCK} ?[ap]m"
     r"|P(?:[0-9]+D)?T(?:[0-9.]+[HMS])+|P[0-9]+D)$"
 )
+_RACE_TIMES = r"^(2[4-9]|[3-5][0-9]):[0-9]{2}$", r"^[0-9]+:[0-9]{2}:[0-9]{2}"
 _DAY_SECONDS = 86_400
 
 
@@ -109,12 +112,22 @@ def _parsed_dates(texts: Any) -> NDArray[np.float64]:
     return np.where(dates.isna(), np.nan, dates.as_unit("us").asi8 / 1e6)
 
 
-def read_durations(column: TextColumn, known: ColumnType) -> NDArray[np.float64]:
-    """Each distinct text's seconds, or NaN. A time of day is the time since midnight."""
+def read_durations(
+    column: TextColumn, known: ColumnType, is_new: bool
+) -> tuple[NDArray[np.float64], ColumnType]:
+    """Each distinct text's seconds or NaN, and the type with its spelling.
+
+    A time of day is the time since midnight. 12:30 is hours and minutes, except in a column that
+    has both 59:30 and 1:02:03.
+    """
     import pandas as pd
 
     texts = column.texts
     seconds = np.full(len(texts.array), np.nan)
+    if is_new and not np.isnan(texts.values[~texts.missing]).any():
+        known = replace(known, unit="s")
+    elif is_new and all(texts.matching(form).any() for form in _RACE_TIMES):
+        known = replace(known, unit="m:s")
     if known.unit == "s":
         seconds[:] = texts.values
     elif column.table.counts_days:
@@ -124,11 +137,12 @@ def read_durations(column: TextColumn, known: ColumnType) -> NDArray[np.float64]
     times = [f"1970-01-01 {text}" for text in texts.array.filter(pa.array(on_clock)).to_pylist()]
     seconds[on_clock] = _parsed_dates(pa.array(times, pa.string()))
     spans = texts.array.filter(pa.array(shaped & ~on_clock))
-    spans = pc.replace_substring_regex(spans, r"^(-?[0-9]+:[0-9]+)$", r"\1:00")
+    in_full = r"\10:\2" if known.unit == "m:s" else r"\1\2:00"
+    spans = pc.replace_substring_regex(spans, r"^(-?)([0-9]+:[0-9]+)$", in_full)
     spelt = [
         s if s[0] == "P" else re.sub("(hr|min|sec)s", r"\1", s.lower()) for s in spans.tolist()
     ]
     with warnings.catch_warnings(action="ignore"):  # pandas prefers "D" to "d".
         parsed = pd.to_timedelta(spelt, errors="coerce")
     seconds[shaped & ~on_clock] = np.where(parsed.isna(), np.nan, parsed.as_unit("us").asi8 / 1e6)
-    return seconds
+    return seconds, known

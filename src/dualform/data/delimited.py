@@ -73,7 +73,13 @@ def _find_separator(lines: list[str], known: Known) -> str:
     """A lone column has none, and the commas and spaces in its cells are text."""
     if lines and name_key(lines[0].strip('" ')) in known.names - {""}:
         return _NO_SEPARATOR
-    best = max(_SEPARATORS, key=lambda mark: _fit("\n".join([*lines, ""]), mark))
+    sample = "\n".join([*lines, ""])
+    best = max(_SEPARATORS, key=lambda mark: _fit(sample, mark))
+    if (
+        best == " " and lines and " " not in lines[0].strip()
+    ):  # A header may show that spaces are text.
+        widths = {mark: {len(r.cells) for r in _first_rows(sample, mark, 1)} for mark in "\t;|,"}
+        best = next((mark for mark, each in widths.items() if len(each) == 1 < min(each)), best)
     return _NO_SEPARATOR if best == " " and known.is_one_text else best
 
 

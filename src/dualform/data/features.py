@@ -10,17 +10,19 @@ from numpy.typing import NDArray
 
 from dualform.data import limits
 from dualform.data.amounts import read_amounts
-from dualform.data.cells import Columns, Matrix, in_threads
+from dualform.data.cells import Columns, Matrix, Texts, in_threads
 from dualform.data.dates import read_dates, read_durations
 from dualform.data.ids import holds_text_ids
 from dualform.data.kinds import guess_kind
-from dualform.data.numerals import is_blank, view
+from dualform.data.numerals import is_blank, take, view
 from dualform.data.schema import PLAIN_NUMBER, ColumnType, Schema
+from dualform.data.spelling import loosely
 from dualform.data.table import Table, TextColumn
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
 
 _TALL = 20_000  # From this many rows, it pays to see whether a column starts with words.
+_MOST_GAP_WORDS = 10
 _NOUNS = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.DURATION: "a duration"}
 
 
@@ -46,7 +48,9 @@ def settle_features(
 
     def settle(column: TextColumn) -> Typed:
         if column.position in known:
-            return read_column(column, known[column.position], is_new=True)
+            stated = known[column.position]
+            stated = _with_gaps(column, stated) if column.position in given else stated
+            return read_column(column, stated, is_new=True)
         kind = guess_kind(column)
         if kind == Kind.CATEGORY and not keeps_ids and holds_text_ids(column):
             codes = np.where(column.texts.blank, np.nan, np.arange(len(column.texts.array)))
@@ -54,6 +58,22 @@ def settle_features(
         return read_column(column, ColumnType(kind), is_new=True)
 
     return _features(table, columns, wordy, settle)
+
+
+def _with_gaps(column: TextColumn, stated: ColumnType) -> ColumnType:
+    """If a setting says that a column holds numbers or dates, a few words in it are gaps."""
+    if stated.kind not in _NOUNS or not column.table.cells.holds_text(column.position or 0):
+        return stated
+    words = np.flatnonzero(_are_words(column.texts))
+    if len(words) > _MOST_GAP_WORDS:
+        return stated
+    return replace(
+        stated, gaps=tuple(loosely(text) for text in take(column.texts.array, words).tolist())
+    )
+
+
+def _are_words(texts: Texts) -> NDArray[np.bool_]:
+    return ~texts.missing & ~texts.matching("[0-9]|(?i)^(true|false|-?inf)$")
 
 
 def obey_schema(
@@ -157,16 +177,21 @@ def read_column(
     elif kind == Kind.DATE:
         values, known = read_dates(column, known)
     else:
-        if is_new and not np.isnan(texts.values[~texts.missing]).any():
-            known = replace(known, unit="s")
-        values = read_durations(column, known)
-    if (wrong := np.isnan(values) & ~texts.missing).any():
-        if not is_new:
-            column.refuse(wrong, f"is not {_NOUNS[kind]}, as the training data's cells there are.")
+        values, known = read_durations(column, known, is_new)
+    wrong = np.isnan(values) & ~texts.missing
+    if known.gaps:
+        wrong[wrong] = [
+            loosely(t) not in known.gaps for t in take(texts.array, np.flatnonzero(wrong)).tolist()
+        ]
+    if wrong.any() and not is_new:
+        column.refuse(wrong, f"is not {_NOUNS[kind]}, as the training data's cells there are.")
+    if wrong.any():
+        is_gap = wrong.sum() <= _MOST_GAP_WORDS and _are_words(texts)[wrong].all()
+        gap = f"{column.setting('kind', kind)} if it stands for a gap, " * bool(is_gap)
         column.refuse(
             wrong,
-            f"is not {_NOUNS[kind]}. Correct it, or give {column.setting('text')} if the column "
-            f"holds categories, or {column.setting('drop')}.",
+            f"is not {_NOUNS[kind]}. Correct it, or give {gap}{column.setting('text')} if the "
+            f"column holds categories, or {column.setting('drop')}.",
         )
     return Typed(values[texts.codes], known)
 

@@ -39,6 +39,8 @@ def guess_kind(column: TextColumn) -> Kind:
         return Kind.NUMBER
     if _holds_codes(column):
         return Kind.CATEGORY
+    if not re.search("(?i)[0-9]|true|false", "".join(texts.sample())):
+        return Kind.SENTENCES if _holds_sentences(column) else Kind.CATEGORY
     if _prevails(texts, cells_like(DATE)):
         return Kind.DATE
     spans = cells_like(DURATION)
@@ -73,7 +75,11 @@ def _prevails(texts: Texts, fitting: NDArray[np.bool_]) -> bool:
     repeat = levels <= _FEW_LEVELS or (levels <= _SOME_LEVELS and ours.mean() >= 3)
     if (repeat and theirs.min() > 1) or (are_bounds and ours.mean() >= 3):
         return False
-    if len(theirs) > _SOME_LEVELS and theirs.sum() > 0.1 * texts.counts.sum():
+    are_codes = texts.matching("^[A-Za-z0-9_-]+$")[others].all()
+    if (
+        len(theirs) > (_FEW_LEVELS if are_codes else _SOME_LEVELS)
+        and theirs.sum() > 0.1 * texts.counts.sum()
+    ):
         return False
     return bool(ours.sum() >= theirs.sum() or len(ours) > _FEW_LEVELS * len(theirs))
 
@@ -106,7 +112,7 @@ def _holds_sentences(column: TextColumn) -> bool:
     texts, table = column.texts, column.table
     levels, rows = (~texts.blank).sum(), texts.counts[~texts.blank].sum()
     cells = [_WORD.findall(text[:500]) for text in texts.sample()]
-    length = mean(map(len, cells))
+    length = sum(map(len, cells)) / len(cells)
     if levels <= min(_MANY_LEVELS, rows / 3) or length < 1.5 or holds_personal_details(column):
         return False
     name = table.names[column.position] if table.names and column.position is not None else ""

@@ -46,6 +46,8 @@ def read_labels(column: TextColumn, task: str | None, given: ColumnType | None) 
     """`given` is the type that a setting or the source gives to the column."""
     texts, table = column.texts, column.table
     is_text = table.text_labels if column.position is None else column.position in table.strings
+    if not is_text and not np.isnan(texts.values).any() and np.isinf(texts.values).any():
+        column.refuse(np.isinf(texts.values), "is no label. Correct it, or remove the row.")
     are_categories = given is not None and given.kind == Kind.CATEGORY
     if task == "regress" or not (task or are_categories or (is_text and len(texts.array) <= 100)):
         quantity = _quantity(column, task, None if are_categories else given)

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 _SPREADSHEET_ERROR = r"#(?:N/[AD]|NV|[¡¿]?[A-ZÀ-ÞА-Я][A-ZÀ-ÞА-Я/0]+[!?])"
 BLANK = rf"^(?:{_SPREADSHEET_ERROR})?$"  # These are gaps in any column.
 # These are gaps among numbers and dates. As labels or categories, most are ordinary words.
-MISSING = rf"(?i)^(?:\?|na|n/a|-?nan|nat|<na>|null|none|{_SPREADSHEET_ERROR})?$"
+MISSING = rf"(?i)^(?:\?|na|n/a|-?nan|nat|<na>|null|none|0000-00-00|{_SPREADSHEET_ERROR})?$"
 _SPACES = "\u00a0\u202f'’"  # Between thousands: spreadsheets' no-break spaces, and Swiss marks.
 
 
 def _pattern(decimal: str, thousands: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_SPACES}][0-9]{{3}})+)"
+    if decimal == ".":
+        whole = rf"(?:{whole}|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"  # 12,34,567, as in India.
     digits = rf"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     return rf"^\s*[-+−]?(?:{digits}|(?i:inf|infinity))\s*$"
 

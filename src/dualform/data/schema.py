@@ -29,10 +29,12 @@ class ColumnType:
 
     Attributes:
         levels: The categories. A category's code is its position here.
-        unit: An amount's currency or unit. Durations have "s" if they were plain numbers.
+        unit: An amount's currency or unit. Durations have "s" if they were plain numbers, and
+            "m:s" if 12:30 means minutes and seconds.
         decimal: An amount's decimal mark, if any cell had one.
         day_first: Whether 01/02/2024 is in February. None if no date was written in that way.
         largest: The largest percentage, as a fraction. It tells 12 for 12% from 12 for 1,200%.
+        gaps: Words that stand for a gap here, such as "unknown". Only a given kind has any.
     """
 
     kind: Kind = Kind.NUMBER
@@ -41,6 +43,7 @@ class ColumnType:
     decimal: str | None = None
     day_first: bool | None = None
     largest: float = 0.0
+    gaps: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", Kind(self.kind))  # A model file holds it as text.
@@ -188,6 +191,7 @@ class Schema:
 def _is_sound_type(each: ColumnType) -> bool:
     return (
         _are_texts(each.levels)
+        and _are_texts(each.gaps)
         and isinstance(each.unit, str)
         and each.decimal in (None, ".", ",")
         and each.day_first in (None, True, False)
