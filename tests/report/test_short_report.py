@@ -150,6 +150,15 @@ def test_a_study_of_a_quantity_shows_its_drift(frame, tmp_path):
     assert "in the order of time" in words(tmp_path) and "too low" in words(tmp_path)
 
 
+def test_a_second_look_leads_the_report(frame, tmp_path):
+    dates = pandas.Timestamp("2020-01-01") + pandas.to_timedelta(frame["day"], "D")
+    moved = frame[["a"]].assign(date=dates, price=frame["price"] + 4000 * (frame["day"] >= 165))
+    compare(moved, label="price", methods="boosting", runs=2, out=tmp_path)
+    write_report(tmp_path)
+    assert "on the latest rows by 'date'" in words(tmp_path).partition("The methods compared")[0]
+    assert "from the test that gave the first figure" in words(tmp_path)
+
+
 def test_each_task_has_its_own_plots(of_classes, of_prices):
     for kind in ("ranking", "grid", "predictions", "residuals"):
         assert drawn(of_prices, kind).has_data()

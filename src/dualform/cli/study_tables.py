@@ -41,9 +41,11 @@ def print_tables(result: StudyResult) -> None:
 def print_ranking(result: StudyResult) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     header, *headline = result._headline()
-    if result._results.is_brief:  # The rest is in the report, and would not fit in 80 columns.
-        header = header[:-1]
-        headline = [[*row[:2], *(cell.split(" ±")[0] for cell in row[2:-1])] for row in headline]
+    # The rest is in the report, and would not fit in 80 columns.
+    if result._results.is_brief or len(header) > 4:
+        headline = [[*row[:2], *(c.split(" ±")[0] for c in row[2:-1]), row[-1]] for row in headline]
+    if result._results.is_brief:
+        header, headline = header[:-1], [row[:-1] for row in headline]
     table = _table("With parameters chosen by cross-validation", header, headline)
     table.columns[0].no_wrap, table.min_width = True, len(table.title or "")
     console.print(table)

@@ -9,7 +9,9 @@
   subtitle: data.subtitle,
   contents: false,
   lead: callout[
-    #strong(data.verdict.first()) #rich(data.verdict.slice(1))
+    #strong(data.outlook.first()) #rich(data.outlook.slice(1))
+
+    #rich(data.contest)
 
     #if data.python != "" [
       This fits #data.best on all rows, in Python:
@@ -31,6 +33,7 @@
 = The methods compared
 
 #rich(data.metric_choice) #rich(data.guessing)
+#if data.has_second_test [All that follows is from the test that gave the first figure.]
 
 #results("ranking")[
   Results on rows that played no part in training or tuning.

@@ -22,12 +22,16 @@ SOURCE = Path(__file__).with_name("report.typ")
 def sections(document: Document, study: Study) -> dict[str, Any]:
     data, method = study.results.data, verdict.recommended(study) or study.ranked[0]
     _add_ranking(document, study)
+    outlook, sentences = study.results.outlook, verdict.verdict(study)
+    lead = max(1, len(outlook.sentences()))
     sizes = [f"{data['rows']:,} rows", counted(data["features"], "feature")]
     return {
         "name": data["name"],
         "subtitle": " · ".join(sizes + [f"{data['classes']:,} classes"] * bool(study.classes)),
         "is_quantity": not study.classes,
-        "verdict": verdict.verdict(study),
+        "outlook": sentences[:lead],
+        "contest": sentences[lead:],
+        "has_second_test": outlook.beats_guessing and bool(outlook.cautions),
         "best": study.ranked[0].name,
         "python": "\n".join(verdict.python_lines(study)),
         "command": verdict.train_command(study),

@@ -7,8 +7,7 @@ import numpy as np
 
 from dualform.report.study import contrasts
 from dualform.report.study.context import Study
-from dualform.report.study.findings import guessing_rank
-from dualform.report.study.wording import points, share, shortfall
+from dualform.report.study.wording import points, quoted, share, shortfall
 from dualform.text import joined
 
 
@@ -17,6 +16,7 @@ def conclusion(study: Study) -> dict[str, Any]:
     halves = [np.ptp(pair.interval) / 2 for pair in pairs if pair.interval]
     return {
         "methods": [_choice(study), *_baselines(study), *_subject(study)],
+        "cautioned": [quoted(caution.column) for caution in study.results.outlook.cautions],
         "design": _design(study),
         "mistakes": _shared_mistakes(study),
         "resolution": points(float(np.median(halves)), study.metric) if halves else None,
@@ -25,10 +25,10 @@ def conclusion(study: Study) -> dict[str, Any]:
 
 def _choice(study: Study) -> str:
     (best, *others), metric = study.ranked, study.metric
-    if best.rank >= guessing_rank(study):
-        return f"Nothing useful was learnt: by test {metric.title}, no method beats a fixed guess."
+    if not study.results.outlook.beats_guessing:
+        return f"Nothing useful was shown: by test {metric.title}, no method clearly beats a guess."
     if not others:
-        return f"The best estimate of the {metric.title} on new rows is {best.mean_text}."
+        return f"On rows like those tested, the {metric.title} is about {best.mean_text}."
     close = [other.name for other in others if not study.comparison(best, other).is_clear]
     if len(tied := [method.name for method in study.ranked if method.rank == best.rank]) > 1:
         return f"By test {metric.title}, there is nothing to choose between {joined(tied)}."

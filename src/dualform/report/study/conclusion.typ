@@ -19,6 +19,9 @@ These findings have limits.
     Test rows were drawn from the same pool as training rows. Rows from a new source or a later time
     may be harder.
   ]
+#if learnt.cautioned != () [
+  - They all rest on the main test. A second one, by #listed(learnt.cautioned), came out clearly worse.
+]
 #if learnt.resolution != none [
   - A typical interval reaches #learnt.resolution to each side of a lead, so a smaller difference
     would probably go unnoticed. A difference that is not clear is no proof that two methods are equal.
