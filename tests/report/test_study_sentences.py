@@ -101,7 +101,7 @@ def with_counts(study, counts):
 
 def test_tied_methods_have_no_lead(study):
     study = with_errors(study, (0.1, 0.1, 0.1))
-    (headline,) = findings.headline(study)
+    (headline,) = findings.ranking(study)
     assert "tie for the lowest" in headline
     assert "nothing to choose between" in conclusion(study)["methods"][0]
     assert "same prediction for every test row" in text(findings.remarks(study))
@@ -154,13 +154,13 @@ def test_the_headline_is_the_chosen_candidate_and_not_the_best_cell(study):
     assert (study.ranked[-1].name, study.ranked[-1].rank) == (REST, 100)
 
 
-def test_a_method_below_the_baseline_and_duplicates_are_pointed_out(study):
+def test_a_method_below_the_baseline_is_pointed_out(study):
     def others(study):
         return text(findings.remarks(study))
 
-    assert "as good as" not in others(study) and "duplicate" not in others(study)
-    doubtful = others(changed(with_errors(study, (0, 0.1, 1)), {}, duplicate_rows=7))
-    assert f"as good as {GAUSSIAN}, or better" in doubtful and "7 duplicate rows" in doubtful
+    assert "as good as" not in others(study)
+    doubtful = others(with_errors(study, (0, 0.1, 1)))
+    assert f"as good as {GAUSSIAN}, or better" in doubtful
 
 
 def test_balanced_error_can_crown_another_method():
@@ -169,7 +169,7 @@ def test_balanced_error_can_crown_another_method():
     guesses = {"a": np.zeros_like(y), "b": np.where(np.arange(100) % 3, y, 1)}
     arrays = {n: np.tile(guess, (2, 1, 1)) for n, guess in guesses.items()}
     study = changed(study, {n: {"final": a, "held_out": a} for n, a in arrays.items()})
-    assert findings.headline(study)[0].startswith("a ")
+    assert findings.ranking(study)[0].startswith("a ")
     assert "is 50.00 ± 0.00% for a, and is lowest for b" in text(findings.remarks(study))
 
 

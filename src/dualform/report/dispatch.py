@@ -18,14 +18,28 @@ _PREPARATION = "dualform-report"
 def write_report(folder: str | PathLike[str] | StudyResult, *, force: bool = False) -> list[Path]:
     """Write report.html and report.pdf from saved results, without training or the data.
 
-    Args:
-        folder: The `out` of a study, or of the complexity lab. Figures are also saved in its
-            figures/, and tables in its tables/. Or a study's result: one that has no folder yet is
-            first saved in study-DATA or compare-DATA.
-        force: Replace files of the same names that no report wrote, or that were edited since.
+    Parameters
+    ----------
+    folder : path or StudyResult
+        The `out` of a study, or of the complexity lab. Figures are also saved in its figures/, and
+        tables in its tables/. A result that has no folder yet is first saved in study-DATA or
+        compare-DATA.
+    force : bool, default=False
+        Replace files of the same names that no report wrote, or that were edited since.
 
-    Returns:
+    Returns
+    -------
+    list of pathlib.Path
         The paths of the HTML and the PDF.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from dualform import compare
+    >>> with TemporaryDirectory() as folder:
+    ...     result = compare("digits", methods="knn", per_class=10, runs=1, out=folder)
+    ...     [path.name for path in write_report(result)]
+    ['report.html', 'report.pdf']
     """
     if isinstance(folder, StudyResult):
         folder = folder.folder or _save(folder, force)
