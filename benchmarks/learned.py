@@ -1,11 +1,13 @@
-"""The learned kernel against forests, boosting and the tuned SVM. It needs `lightgbm`.
+"""The learned kernel against CatBoost, LightGBM and the forest. It needs the `benchmark` extra.
 
-python benchmarks/learned.py errors FOLDER   the suite: three splits, at most 3,000 training rows
-python benchmarks/learned.py time FOLDER     2,000 rows, against scikit-learn's SVM search
-python benchmarks/learned.py large FOLDER    the whole of letter, magic and adult
+python benchmarks/learned.py classification FOLDER    the mixed tables, at most 3,000 training rows
+python benchmarks/learned.py regression FOLDER        the same for quantities, with the intervals
+python benchmarks/learned.py whole FOLDER             the tables of over 10,000 rows, whole
+python benchmarks/learned.py text FOLDER              sentences, against logistic regression
+python benchmarks/learned.py chart FILE.svg           loss against time, from the kept results
 
-`errors` keeps its results in the file that --keep names, and runs only what that lacks. While you
-change the design, give it --first-ten: the other ten tables are the test of the design.
+Results are kept in the file that --keep names, and only what that lacks is run. While you change
+the design, give --design: the other tables are the test of the design.
 """
 
 import argparse
@@ -15,165 +17,182 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import in_process, machine
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+import pandas as pd
+from harness import machine
+from mixed import HELD_BACK, TABLES, Split, for_trees, load, loss, split
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from suite import SUITE, Split, load, split
-from threadpoolctl import threadpool_limits
+from sklearn.pipeline import make_union
 
-from dualform import LearnedKernelClassifier, compare
+from dualform.learners.learned import LearnedKernelClassifier, LearnedKernelRegressor
 
-METHODS = ("learned", "forest", "boosting", "lightgbm", "svm-tuned")
-LARGE = ("letter", "magic", "adult")
-
-
-def first_rows(folder: str, table: str, seed: int, rows: int | None) -> Split:
-    X, y, queries, truth = split(*load(folder, table), seed, standardise=False)
-    return Split(X[:rows], y[:rows], queries, truth)
+TITLES = {
+    "learned": "Dualform",
+    "catboost": "CatBoost",
+    "lightgbm": "LightGBM",
+    "forest": "Random forest",
+}
+THREADS = 2
 
 
-def estimator(method: str, n_jobs: int) -> Any:
-    return {
-        "learned": LearnedKernelClassifier(n_jobs=n_jobs),
-        "forest": RandomForestClassifier(random_state=0, n_jobs=n_jobs),
-        "boosting": HistGradientBoostingClassifier(random_state=0),
-    }[method]
+def fitted(method: str, data: Split, is_quantity: bool) -> tuple[Any, Any]:
+    """The model with its defaults, and the queries as it takes them."""
+    if method == "learned":
+        kind = LearnedKernelRegressor if is_quantity else LearnedKernelClassifier
+        return kind(n_jobs=THREADS).fit(data.X, data.y), data.queries
+    if method == "logistic":
+        terms = make_union(
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+            TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2),
+        )
+        search = GridSearchCV(LogisticRegression(solver="newton-cg"), {"C": [10, 100, 1000]}, cv=3)
+        search.fit(terms.fit_transform(data.X.iloc[:, 0]), data.y)
+        return search, terms.transform(data.queries.iloc[:, 0])
+    both, rows = for_trees(pd.concat([data.X, data.queries])), len(data.y)
+    texts = list(both.select_dtypes("str"))
+    if method == "catboost":
+        import catboost
+
+        kind = catboost.CatBoostRegressor if is_quantity else catboost.CatBoostClassifier
+        model = kind(verbose=0, thread_count=THREADS, allow_writing_files=False, cat_features=texts)
+    elif method == "lightgbm":
+        import lightgbm
+
+        kind = lightgbm.LGBMRegressor if is_quantity else lightgbm.LGBMClassifier
+        model = kind(verbose=-1, n_jobs=THREADS)
+        both = both.astype(dict.fromkeys(texts, "category")).set_axis(range(both.shape[1]), axis=1)
+    else:
+        kind = RandomForestRegressor if is_quantity else RandomForestClassifier
+        model = kind(random_state=0, n_jobs=THREADS)
+        both = both.assign(**{name: pd.factorize(both[name], sort=True)[0] for name in texts})
+    return model.fit(both[:rows], data.y), both[rows:]
 
 
-def tuned_lightgbm(data: Split, seconds: float) -> np.ndarray:
-    """A random search from the defaults, with early stopping on a fifth of the training rows.
-
-    The last candidate may overrun the time, and the refit on all rows is free.
-    """
-    import lightgbm
-
-    classes, y = np.unique(data.y, return_inverse=True)
-    fixed = {"verbose": -1, "num_threads": 1, "feature_pre_filter": False, "objective": "binary"}
-    if len(classes) > 2:
-        fixed |= {"objective": "multiclass", "num_class": len(classes)}
-    random, cut, tried, params = np.random.default_rng(0), len(y) * 4 // 5, [], {}
-    training = lightgbm.Dataset(data.X[:cut], y[:cut], params=fixed)
-    validation = training.create_valid(data.X[cut:], y[cut:], params=fixed)
-    deadline = time.process_time() + seconds
-    while not tried or time.process_time() < deadline:
-        stopping = [lightgbm.early_stopping(20, verbose=False)]
-        model = lightgbm.train(fixed | params, training, 1000, [validation], callbacks=stopping)
-        tried.append((*model.best_score["valid_0"].values(), model.best_iteration, params))
-        params = {
-            "learning_rate": np.exp(random.uniform(np.log(0.03), np.log(0.2))),
-            "num_leaves": int(2 ** random.uniform(2, 7)),
-            "min_data_in_leaf": int(2 ** random.uniform(1, 5.5)),
-            "feature_fraction": random.uniform(0.4, 1),
-            "lambda_l2": 10 ** random.uniform(-3, 1),
-        }
-    _, rounds, params = min(tried, key=lambda each: each[0])
-    shares = lightgbm.train(fixed | params, lightgbm.Dataset(data.X, y), rounds).predict(
-        data.queries, num_threads=1
-    )
-    return classes[shares.argmax(axis=1) if len(classes) > 2 else (shares > 0.5).astype(int)]
-
-
-def score(method: str, data: Split, learned_seconds: float) -> tuple[float, float]:
-    """The test error in percent, and the processor seconds of the fit, on one thread."""
-    started = time.process_time()
-    if method == "svm-tuned":
-        # A study's own defaults, but `compare` also accepts classes with fewer rows than folds.
-        usual = {"metric": "error", "folds": 5, "stratify": False, "impute": False, "n_jobs": 1}
-        study = compare(data.X, data.y, test=(data.queries, data.truth), methods=[method], **usual)
-        error = study.summary["methods"][method]["selected"]["test_error"]["mean"]
-        return error, time.process_time() - started
-    if method == "lightgbm":
-        predicted = tuned_lightgbm(data, learned_seconds)
-        return 100 * np.mean(predicted != data.truth), time.process_time() - started
-    model = estimator(method, 1).fit(data.X, data.y)
-    seconds = time.process_time() - started
-    return 100 * np.mean(model.predict(data.queries) != data.truth), seconds
-
-
-def errors(folder: str, tables: tuple[str, ...], methods: list[str], keep: Path) -> None:
-    kept = json.loads(keep.read_text()) if keep.exists() else {}
-    print("| table |", " | ".join(methods), "|")
-    means = np.empty((len(tables), len(methods)))
-    for row, table in enumerate(tables):
-        for seed in range(3):
-            data = first_rows(folder, table, seed, 3000)
-            for method in [each for each in methods if f"{table} {seed} {each}" not in kept]:
-                _, seconds = kept.get(f"{table} {seed} learned", (0, 0))
-                with threadpool_limits(1):
-                    kept[f"{table} {seed} {method}"] = score(method, data, seconds)
-                keep.write_text(json.dumps(kept))
-        means[row] = [np.mean([kept[f"{table} {s} {m}"][0] for s in range(3)]) for m in methods]
-        print(f"| {table} |", " | ".join(f"{error:.2f}" for error in means[row]), "|", flush=True)
-    ratios = means[:, :1] / means[:, 1:]
-    halves = {"first ten": ratios[:10], "last ten": ratios[10:]} if len(tables) > 10 else {}
-    for name, part in {"all": ratios, **halves}.items():
-        cells = zip(np.exp(np.log(part).mean(0)), (part < 1).sum(0), part.max(0), strict=True)
-        texts = (f"{mean:.3f}, {wins} wins, worst {worst:.2f}" for mean, wins, worst in cells)
-        print(f"| ratio, {name} | |", " | ".join(texts), "|")
-    totals = (sum(kept[key][1] for key in kept if key.endswith(f" {m}")) for m in methods)
-    print("| processor seconds |", " | ".join(f"{total:.0f}" for total in totals), "|")
-
-
-def times(folder: str) -> None:
-    print("| table | learned (s) | search (s) | ratio |")
-    ratios = []
-    for table in SUITE:
-        X, y = load(folder, table)
-        if len(y) < 2000:
-            continue
-        rows, seconds = np.random.default_rng(0).permutation(len(y))[:2000], []
-        grid = {
-            "svc__C": 10.0 ** np.arange(-1, 4),
-            "svc__gamma": 4.0 ** np.arange(-3, 2) / len(X.T),
-        }
-        search = GridSearchCV(make_pipeline(StandardScaler(), SVC()), grid, n_jobs=2)
-        for model in estimator("learned", 2), search:
-            if not ratios:  # Loads the compiled loops, or starts the search's processes.
-                model.fit(X[rows[:200]], y[rows[:200]])
-            started = time.perf_counter()
-            model.fit(X[rows], y[rows])
-            seconds.append(time.perf_counter() - started)
-        ratios.append(seconds[0] / seconds[1])
-        print(f"| {table} | {seconds[0]:.2f} | {seconds[1]:.2f} | {ratios[-1]:.2f} |", flush=True)
-    print(f"Geometric mean {np.exp(np.log(ratios).mean()):.2f}, worst {max(ratios):.2f}")
-
-
-def whole_table(folder: str, table: str, method: str) -> None:
-    data = first_rows(folder, table, 0, None)
-    estimator(method, 2).fit(data.X[:200], data.y[:200])
+def score(method: str, data: Split, is_quantity: bool) -> dict[str, float]:
     started = time.perf_counter()
-    model = estimator(method, 2).fit(data.X, data.y)
-    seconds = time.perf_counter() - started
-    error = 100 * np.mean(model.predict(data.queries) != data.truth)
-    print(f"| {table} | {len(data.y):,} | {method} | {error:.2f} | {seconds:.1f} |", end="")
+    model, queries = fitted(method, data, is_quantity)
+    predicted = model.predict(queries) if is_quantity else model.predict_proba(queries)
+    seconds, classes = time.perf_counter() - started, None if is_quantity else model.classes_
+    result = {"loss": loss(data.truth, predicted, classes), "seconds": seconds}
+    if not is_quantity:
+        result["error"] = 100 * np.mean(classes[predicted.argmax(axis=1)] != data.truth)
+    elif method == "learned":
+        low, high = model.predict_interval(queries, 0.9).T
+        is_held = (low <= data.truth) & (data.truth <= high)
+        thirds = [is_held[rows].mean() for rows in np.array_split(predicted.argsort(), 3)]
+        result |= {"coverage": 100 * is_held.mean(), "third": 100 * min(thirds)}
+    return result
 
 
-def large(folder: str) -> None:
-    print("| table | rows | method | error (%) | fit (s) | peak (GB) |")
-    for table in LARGE:
-        for method in "learned", "boosting":
-            run = in_process(__file__, "large", folder, "--one", table, method)
-            print(f"{run.output} {run.gigabytes:.2f} |", flush=True)
+def run(given: argparse.Namespace, tables: list[str], kept: dict[str, Any]) -> None:
+    task, is_quantity = given.what, given.what == "regression"
+    most, warm = None if task in ("whole", "text") else 3000, set()
+    for name in tables:
+        table = load(given.path, "classification" if task == "whole" else task, name)
+        for seed in given.seeds:
+            for method in given.methods:
+                if (key := f"{task} {name} {method} {seed}") in kept:
+                    continue
+                if method not in warm and method in ("learned", "lightgbm", "forest"):
+                    score(method, split(table[:400], 0), is_quantity)  # Imports and loads code.
+                    warm.add(method)
+                kept[key] = score(method, split(table, seed, most), is_quantity)
+                if given.untimed:
+                    del kept[key]["seconds"]
+                given.keep.write_text(json.dumps(read(given.keep) | {key: kept[key]}))
+
+
+def read(keep: Path) -> dict[str, Any]:
+    return json.loads(keep.read_text()) if keep.exists() else {}
+
+
+def means(kept: dict[str, Any], task: str) -> pd.DataFrame:
+    """[table, (figure, method)]: the mean over the splits that have the figure."""
+    frame = pd.DataFrame(kept.values(), pd.MultiIndex.from_tuples(map(str.split, kept)))
+    return frame.loc[task].groupby(level=[0, 1]).mean().unstack().dropna(axis=1, how="all")
+
+
+def geometric_mean(values: Any) -> Any:
+    return np.exp(np.log(values).mean())
+
+
+def report(results: pd.DataFrame, task: str) -> None:
+    if task == "text":
+        print(results[["error", "loss"]].round(3))
+        return
+    losses, seconds = results["loss"], results["seconds"]
+    ratios = losses.div(losses["catboost"], axis=0)
+    others = [each for each in ("lightgbm", "forest") if each in ratios]
+    page = pd.DataFrame({"loss": losses["learned"], "CatBoost's": losses["catboost"]})
+    page = page.map("{:.4g}".format).assign(ratio=ratios["learned"].map("{:.3f}".format))
+    for method in others:
+        page[f"{TITLES[method]}'s ratio"] = ratios[method].map("{:.2f}".format)
+    speeds = seconds["catboost"] / seconds["learned"]
+    page["seconds"] = seconds["learned"].map("{:.2f}".format)
+    page["CatBoost's seconds"] = seconds["catboost"].map("{:.1f}".format)
+    if task == "regression":
+        page["90% interval holds"] = results["coverage", "learned"].map("{:.1f}".format)
+        page["in the worst third"] = results["third", "learned"].map("{:.1f}".format)
+    is_held_back = page.index.isin(HELD_BACK.split())
+    print("| table |", " | ".join(page), "|\n|---|" + "--:|" * page.shape[1])
+    for (name, cells), mark in zip(page.iterrows(), is_held_back, strict=True):
+        print(f"| {name}{' †' * bool(mark)} |", " | ".join(cells), "|")
+    parts = {"All": slice(None), "Design": ~is_held_back, "Held back †": is_held_back}
+    print("\n| tables | loss ratio | worst | times as fast | worst |\n|---|--:|--:|--:|--:|")
+    for title, part in parts.items():
+        own, speed = ratios["learned"][part], speeds[part]
+        figures = f"{geometric_mean(own):.3f} | {own.max():.3f} | {geometric_mean(speed):.1f}"
+        print(f"| {title} | {figures} | {speed.min():.1f} |")
+    print(*(f"{TITLES[each]}: {geometric_mean(ratios[each]):.3f}" for each in others))
+
+
+def chart(kept: dict[str, Any], path: str) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "dualform", "font.size": 9}
+    titles = {"classification": "Classes", "whole": "Whole tables", "regression": "Quantities"}
+    figure, panels = plt.subplots(1, 3, figsize=(9.6, 3.4), layout="constrained", sharey=True)
+    for panel, (task, title) in zip(panels, titles.items(), strict=True):
+        results = means(kept, task)
+        ratios = results["loss"].div(results["loss", "catboost"], axis=0)
+        for method, colour in zip(TITLES, ["#0072B2", "#D55E00", "#009E73", "#777"], strict=True):
+            x, y = results["seconds", method], ratios[method]
+            panel.scatter(x, y, 9, colour, alpha=0.35, linewidths=0)
+            centre = geometric_mean(x), geometric_mean(y)
+            panel.scatter(*centre, 70, colour, edgecolors="white", label=TITLES[method], zorder=3)
+        panel.set(xscale="log", yscale="log", xlabel="Seconds to fit and predict")
+        panel.set_title(f"{title} ({'RMSE' if task == 'regression' else 'log loss'})")
+        panel.set_yticks([0.5, 0.7, 1, 1.5, 2, 3], ["0.5", "0.7", "1", "1.5", "2", "3"])
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.minorticks_off()
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("Loss over CatBoost's (lower is better)")
+    panels[-1].legend(frameon=False, title="Geometric mean, and each table")
+    figure.savefig(path, metadata={"Date": None})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["errors", "time", "large"])
-    parser.add_argument("folder")
-    parser.add_argument("--peers", nargs="+", choices=METHODS[1:], default=METHODS[1:])
-    parser.add_argument("--keep", type=Path, default=Path("learned-errors.json"))
-    parser.add_argument("--first-ten", action="store_true")
-    parser.add_argument("--one", nargs=2, metavar=("TABLE", "METHOD"))
+    parser.add_argument("what", choices=[*TABLES, "chart"])
+    parser.add_argument("path")
+    parser.add_argument("--methods", nargs="*", choices=[*TITLES, "logistic"])
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(3))
+    parser.add_argument("--keep", type=Path, default=Path("learned-results.json"))
+    parser.add_argument("--design", action="store_true")
+    parser.add_argument("--untimed", action="store_true", help="for a busy machine: losses only")
     given = parser.parse_args()
-    if given.one:
-        whole_table(given.folder, *given.one)
-    else:
-        print(machine())
-        if given.what == "errors":
-            tables = SUITE[:10] if given.first_ten else SUITE
-            errors(given.folder, tables, ["learned", *given.peers], given.keep)
-        else:
-            (times if given.what == "time" else large)(given.folder)
+    if given.what == "chart":
+        chart(read(given.keep), given.path)
+        raise SystemExit
+    print(machine())
+    is_whole_run = not given.methods
+    if given.methods is None:
+        given.methods = ["learned", "logistic"] if given.what == "text" else list(TITLES)
+    names = given.tables or TABLES[given.what].split()
+    names = [name for name in names if not (given.design and name in HELD_BACK.split())]
+    run(given, names, read(given.keep))
+    if is_whole_run:
+        report(means(read(given.keep), given.what).loc[names], given.what)

@@ -10,15 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-# The learned kernel was designed on the first tables of each task. The others were held back.
-DESIGN = {
-    "classification": ["adult", "amazon_access", "anneal", "coupon", "cylinder_bands", "hr_job_change", "marketing_campaign", "seismic_bumps", "sick", "splice"],
-    "regression": ["abalone", "bike_hourly", "fiat500", "insurance", "kin8nm", "power_plant", "seoul_bike", "wine_quality"],
+TABLES = {
+    "classification": """adult amazon_access anneal bank_marketing coupon credit_g cylinder_bands
+        eucalyptus hr_job_change marketing_campaign online_shoppers seismic_bumps sick soybean
+        splice""",
+    "regression": """abalone airfoil bike_hourly california fiat500 fish_toxicity insurance kin8nm
+        power_plant protein seoul_bike wine_quality""",
+    "whole": "adult amazon_access bank_marketing coupon hr_job_change online_shoppers",
+    "text": "banking77 sms_spam",
 }
-HELD_BACK = {
-    "classification": ["bank_marketing", "credit_g", "eucalyptus", "online_shoppers", "soybean"],
-    "regression": ["airfoil", "california", "fish_toxicity", "protein"],
-}
+# The learned kernel was designed without these. Leave them out while you change it.
+HELD_BACK = """bank_marketing credit_g eucalyptus online_shoppers soybean airfoil california
+    fish_toxicity protein"""
 
 
 class Split(NamedTuple):

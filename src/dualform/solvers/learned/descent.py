@@ -20,7 +20,7 @@ from dualform.solvers.learned.families import Embedded, Family, Parameters
 from dualform.solvers.learned.responses import Responses
 
 CONSTANT = 0.1  # The kernel's constant term, which stands in for an intercept.
-_BATCH, _ROWS_FOR_EFFECTS = 256, 384
+_BATCH, _ROWS_FOR_EFFECTS = 192, 320
 _RATE, _MOMENTUM, _MEMORY = 0.25, 0.7, 0.9  # Adam's step, and the decay of its two averages.
 _LONGEST_STEP = 0.7
 # Pulls the parameters to 0, divided by the rows: small tables would overfit them. A term that

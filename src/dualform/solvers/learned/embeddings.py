@@ -45,13 +45,13 @@ class Term(NamedTuple):
         return Rows(points) if self.knots is None else packed(points, dtype)
 
     def add_values(self, points: Table, prepared: Any, out: Any, count: int) -> None:
-        """Add the term's values against at least the first `count` prepared points."""
+        """Add the term's values against the first `count` prepared points."""
         if self.knots is not None:
             add_values(points, prepared, self.power, self.amplitude, out, count)
             return
         squared_distance(Rows(points), prepared, distances := np.empty((len(out), len(prepared))))
-        values = np.exp(np.maximum(-distances, -40).astype(out.dtype))
-        out[:, : len(prepared)] += out.dtype.type(self.amplitude) * values
+        values = np.exp(np.maximum(-distances[:, :count], -40).astype(out.dtype))
+        out[:, :count] += out.dtype.type(self.amplitude) * values
 
 
 def points_of(terms: Sequence[Term], blocks: Blocks) -> list[Table]:

@@ -15,8 +15,8 @@ from dualform.solvers.learned.embeddings import Term, kernel_values, points_of, 
 from dualform.solvers.learned.responses import Responses
 from dualform.solvers.learned.tiles import padded, weighted_sums
 
-_MOST_SOLVED = 3500  # A table or a cell with more rows is not solved whole.
-_CELL_ROWS = 1200  # On average.
+_MOST_SOLVED = 2200  # A table or a cell with more rows is not solved whole.
+_CELL_ROWS = 1000  # On average.
 _FEWEST_SOLVED = 256  # Whatever the memory budget.
 _STRIP = 128  # Rows whose kernel values are made at a time.
 _ROWS_EMBEDDED = 2**14

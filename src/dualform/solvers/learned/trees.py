@@ -17,8 +17,8 @@ from dualform.solvers.learned.responses import Responses
 from dualform.solvers.learned.tree_loops import BINS, DEPTH, LEAVES, Binned, add_tree, leaf_sums
 
 _ROUNDS_A_LOOK, _PATIENCE, _PROGRESS = 10, 2, 0.9995
-_MOST_ROUNDS, _MOST_OUTPUT_ROUNDS = 250, 2000
-_FIRST_RATE, _DOUBLING = 0.08, 60  # The rate grows by its first value in so many rounds.
+_MOST_ROUNDS, _MOST_OUTPUT_ROUNDS = 130, 2000
+_FIRST_RATE, _DOUBLING = 0.09, 25  # The rate grows by its first value in so many rounds.
 _MOST_RATE = 0.6
 _COLUMN_SHARE, _MOST_CANDIDATES = 0.35, 64  # The columns that one level chooses among.
 _ROWS_A_BIN, _FEWEST_BINS = 24, 64
