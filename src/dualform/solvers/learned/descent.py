@@ -153,11 +153,9 @@ def _batches(
     nearness = kernel_values(terms, near, prepare(terms, points), size, np.float32)[:, :size]
     # The nearest rows of a grouped table are mostly one group's, which are left out together.
     ranks = (np.arange(size) + _NEAREST) ** (1.0 if is_grouped else _NEARNESS)
-    draws = random.exponential(size=nearness.shape) * ranks
-    return [
-        np.argsort(-own, kind="stable")[np.argpartition(draw, _BATCH)[:_BATCH]]
-        for own, draw in zip(nearness, draws, strict=True)
-    ]
+    orders = np.argsort(-nearness)
+    draws = random.exponential(size=orders.shape) * ranks / weights[orders]
+    return list(np.take_along_axis(orders, np.argpartition(draws, _BATCH)[:, :_BATCH], 1))
 
 
 def _column_effects(embedded: list[Embedded], alpha: float, responses: Responses) -> list[Floats]:

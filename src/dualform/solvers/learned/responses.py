@@ -10,6 +10,8 @@ import numpy as np
 
 from dualform.kernels.tables import Floats, Indices
 
+_TRUST, _LEAST_CURVATURE = 0.75, 0.1
+
 
 class Responses(NamedTuple):
     """The answers of the distinct rows.
@@ -43,6 +45,19 @@ class Responses(NamedTuple):
         """The weighted sum over the rows, and its gradient with respect to the scores."""
         losses, errors = row_losses(scores, self.targets, self.are_classes)
         return float(self.weights @ losses), self.weights[:, None] * errors
+
+    def linearised(self, log_odds: Floats) -> "Responses":
+        """The least-squares problem that is one Newton step on two classes' log loss.
+
+        Its weights are the curvatures p(1 − p), so it attends to the rows that are in doubt.
+        """
+        log_odds = self.baseline + _TRUST * (log_odds - self.baseline)
+        shares = np.exp(log_probabilities(log_odds)[:, 1:])
+        curvatures = shares * (1 - shares)
+        curvatures += _LEAST_CURVATURE * curvatures.mean()
+        weights = self.weights * curvatures[:, 0]
+        targets = log_odds + (self.targets - shares) / curvatures
+        return Responses(targets, weights / weights.mean(), False)
 
 
 def row_losses(scores: Any, targets: Any, are_classes: bool) -> tuple[Any, Any]:

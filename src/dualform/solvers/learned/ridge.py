@@ -16,7 +16,8 @@ from dualform.solvers.learned.responses import Responses
 from dualform.solvers.learned.tiles import padded, weighted_sums
 
 _MOST_SOLVED = 2200  # A table or a cell with more rows is not solved whole.
-_CELL_ROWS = 1000  # On average.
+_FILL = 0.45  # The share of that which a cell holds on average.
+_WIDE_FACTOR = 2.5  # Nearness says less in a wide block, so its cells are so much larger.
 _FEWEST_SOLVED = 256  # Whatever the memory budget.
 _STRIP = 128  # Rows whose kernel values are made at a time.
 _ROWS_EMBEDDED = 2**14
@@ -112,7 +113,8 @@ def fit_ridge(
     Independent rows are left out one at a time. Otherwise each fold is solved by itself.
     """
     size, terms = len(responses.weights), metric.terms
-    most = int(np.clip(np.sqrt(most_bytes / 5), _FEWEST_SOLVED, _MOST_SOLVED))
+    largest = _MOST_SOLVED * (_WIDE_FACTOR if len(blocks) > 1 else 1)
+    most = int(np.clip(np.sqrt(most_bytes / 5), _FEWEST_SOLVED, largest))
     ridge, empty = Ridge(blocks, terms, None, []), np.zeros(0, np.intp)
     members = {0: (np.arange(size), np.ones(size))}
     if size > most:
@@ -122,7 +124,7 @@ def fit_ridge(
                 lambda part: ridge.coordinates(points_of(terms, part)).astype(np.float32), parts
             )
         )
-        count = -(-OVERLAP * size // min(_CELL_ROWS, most // 2))
+        count = -(-OVERLAP * size // int(most * _FILL))
         ridge.centres = choose_centres(coordinates, count, random)
         members = {cell: (empty, np.zeros(0)) for cell in range(count)}
         members |= {

@@ -12,13 +12,12 @@ import numpy as np
 from dualform.compiled import compiled, compiled_sum
 from dualform.kernels.tables import read_only
 from dualform.vectors import (
-    _emit_call,
     exp2,
     fma,
     lanes,
     load,
+    magnitude,
     pointers,
-    primitive,
     shifted,
     spread,
     store,
@@ -71,11 +70,6 @@ def _require(array: Any, shape: tuple[int, ...], dtype: Any) -> None:
         raise ValueError(f"The model's parts do not agree: {array.shape} is not {shape} {dtype}.")
 
 
-@primitive
-def _magnitude(_: Any, vector: Any) -> Any:
-    return vector(vector), lambda _, builder, __, values: _emit_call(builder, "fabs", *values)
-
-
 @compiled
 def _add_values(queries: Any, panels: Any, squares: bool, amplitude: float, out: Any) -> None:
     width, stride = queries.shape[1], out.shape[1]
@@ -93,8 +87,8 @@ def _add_values(queries: Any, panels: Any, squares: bool, amplitude: float, out:
                     p, q, r, s = p - own, q - own, r - own, s - own
                     a, b, c, d = fma(p, p, a), fma(q, q, b), fma(r, r, c), fma(s, s, d)
                 else:
-                    a, b = a + _magnitude(p - own), b + _magnitude(q - own)
-                    c, d = c + _magnitude(r - own), d + _magnitude(s - own)
+                    a, b = a + magnitude(p - own), b + magnitude(q - own)
+                    c, d = c + magnitude(r - own), d + magnitude(s - own)
             at = i * stride + first
             for distance in (a, b, c, d):
                 store(target, at, fma(exp2(distance * -_LOG2_E), amplitude, load(target, at)))

@@ -142,9 +142,7 @@ def _fit_members(
     random: np.random.Generator,
 ) -> tuple[Model, Floats, Floats]:
     """The model with its members, the judged rows' held-out scores, and each column's share."""
-    ridges, shares, kernel_effects = _fit_kernel(blocks, responses, plan, resources, random)
-    model = replace(model, softness=softness(responses))
-    scores, effects = [as_logits(shares, model.softness)], [kernel_effects]
+    scores, effects, for_kernel = [], [], responses
     if (narrow := blocks[0]).shape[1]:
         trees, of_trees = fit_trees(grid_of(narrow), responses, plan, resources.workers, random)
         linear, of_linear = fit_linear(narrow, responses, plan, random)
@@ -152,6 +150,11 @@ def _fit_members(
         scores += [of_trees, of_linear]
         effects += [trees.effects(some), narrow.var(axis=0) * (linear.slopes**2).sum(axis=1)]
         model = replace(model, trees=tuple(trees), linear=tuple(linear))
+        if responses.are_classes and of_trees.shape == (len(narrow), 1):
+            for_kernel = responses.linearised(of_trees)
+    ridges, shares, kernel_effects = _fit_kernel(blocks, for_kernel, plan, resources, random)
+    model = replace(model, centre=for_kernel.mean, softness=softness(for_kernel))
+    scores, effects = [as_logits(shares, model.softness), *scores], [kernel_effects, *effects]
     factors, intercept = stack(np.array(scores), responses.take(plan.judged))
     total = np.zeros(len(kernel_effects))
     for factor, own_scores, own in zip(factors, scores, effects, strict=True):

@@ -17,9 +17,11 @@ from dualform.solvers.learned.responses import Responses
 from dualform.solvers.learned.tree_loops import BINS, DEPTH, LEAVES, Binned, add_tree, leaf_sums
 
 _ROUNDS_A_LOOK, _PATIENCE, _PROGRESS = 10, 2, 0.9995
-_MOST_ROUNDS, _MOST_OUTPUT_ROUNDS = 130, 2000
-_FIRST_RATE, _DOUBLING = 0.09, 25  # The rate grows by its first value in so many rounds.
-_MOST_RATE = 0.6
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ROWS_A_ROUND = 130, 250, 60  # Of the rounds that are allowed.
+_MOST_OUTPUT_ROUNDS = 2000  # Many classes get fewer rounds, with longer steps.
+# The rate rises, so that a noisy table stops after short steps and a clean one gets long ones.
+_FIRST_RATE, _LAST_RATE = 0.09, 0.55
+_LARGE = 20_000  # More rows than this bear a higher first rate.
 _COLUMN_SHARE, _MOST_CANDIDATES = 0.35, 64  # The columns that one level chooses among.
 _ROWS_A_BIN, _FEWEST_BINS = 24, 64
 _ROWS_FOR_EDGES = 2**16
@@ -99,8 +101,10 @@ def fit_trees(
     (rows, outputs), width = responses.targets.shape, len(grid.edges)
     if grid.binned.bins.shape != (width, rows) or responses.weights.shape != (rows,):
         raise ValueError("The answers are not those of the table's rows.")
-    rounds = int(np.clip(_MOST_OUTPUT_ROUNDS / outputs, 100, _MOST_ROUNDS) / haste)
-    first_rate = haste * _FIRST_RATE * max(1, rows / 3000) ** 0.3 * max(1, outputs / 4) ** 0.5
+    rounds = min(rows // _ROWS_A_ROUND, _MOST_ROUNDS, _MOST_OUTPUT_ROUNDS // outputs)
+    rounds = int(max(rounds, _FEWEST_ROUNDS) / haste)
+    first_rate = haste * _FIRST_RATE * max(1, rows / _LARGE) ** 0.35 * max(1, outputs / 4) ** 0.5
+    rates = np.linspace(min(first_rate, _LAST_RATE), _LAST_RATE, rounds)
     tried = min(width, _MOST_CANDIDATES, max(2, math.ceil(_COLUMN_SHARE * width)))
     targets, baseline = np.array(responses.targets, np.float32, order="C"), responses.baseline
     penalty, folds = _PENALTY * (1 if responses.are_classes else 3), len(plan.fits)
@@ -119,10 +123,9 @@ def fit_trees(
         sides = (own.random((count, outputs)).argsort() < max(1, outputs // 2)).astype(np.float32)
         for k, tree in enumerate(range(start, start + count)):
             check_cancelled()
-            rate = min(_MOST_RATE, first_rate * (1 + tree / _DOUBLING))
             answers = targets, weights[fold], responses.are_classes, sides[k]
-            outputs_ = scores[fold], cuts[fold, tree], values[fold, tree]
-            add_tree(grid.binned, *answers, candidates[k], luck[k], penalty, rate, *outputs_)
+            results = scores[fold], cuts[fold, tree], values[fold, tree]
+            add_tree(grid.binned, *answers, candidates[k], luck[k], penalty, rates[tree], *results)
         return judged[fold].loss(scores[fold, plan.fits[fold].held_out])[0]
 
     least, kept, held_out = np.inf, 0, np.zeros((rows, outputs))
