@@ -12,6 +12,7 @@ from dualform.kernels.tables import Floats
 from dualform.learners.base import KernelClassifier, checked_weights, class_weights
 from dualform.learners.description import Algorithm, Description, Parameter
 from dualform.learners.learned_base import LearnedKernel, LearnedState
+from dualform.solvers.learned.columns import tame_ends
 from dualform.splits.splitters import Splitter
 from dualform.targets.conformal import Intervals
 from dualform.targets.scores import Meaning, Scores
@@ -226,7 +227,7 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         weights = checked_weights(1.0 if sample_weight is None else sample_weight, len(y))
         assert weights is not None
         state, rows, held_out = self._train(X, y, 0, weights, 1.0, groups, splitter)
-        intervals = Intervals.fit(Scores(held_out, Meaning.QUANTITIES), y[rows])
+        intervals = Intervals.fit(Scores(held_out, Meaning.QUANTITIES), y[rows].clip(*tame_ends(y)))
         self._state = LearnedState(**state, residuals=astuple(intervals))
         self._held_out = rows, held_out
         return self

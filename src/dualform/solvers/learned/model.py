@@ -9,17 +9,17 @@ from dualform.kernels.tables import Floats, Table
 from dualform.lazy import cached_property
 from dualform.resources import Workers, spans
 from dualform.solvers.learned.columns import Blocks, Columns
+from dualform.solvers.learned.kernel_member import Link
 from dualform.solvers.learned.linear import Linear
+from dualform.solvers.learned.quantities import Unit, as_spread
 from dualform.solvers.learned.repeats import Recall
 from dualform.solvers.learned.responses import log_probabilities
 from dualform.solvers.learned.ridge import Ridge
-from dualform.solvers.learned.stacking import as_logits
 from dualform.solvers.learned.trees import Trees
 
 _FEW_ROWS = 16  # So few are predicted at once, since starting threads would take longer.
 _ROWS_A_TASK, _ROWS_A_CELL = 512, 64
 _MOST_HANDED_OVER = 2 / 3  # The linear member's share of the probabilities, far from the rows.
-LEAST_SPREAD = 0.3  # Of the mean root of a residual.
 
 
 class Beyond(NamedTuple):
@@ -40,42 +40,41 @@ class Beyond(NamedTuple):
 class _Parts(NamedTuple):
     columns: list[Columns]
     ridges: list[Ridge]
-    trees: Trees | None
-    linear: Linear | None
-    beyond: Beyond | None
-    recall: Recall | None
-    spread: Trees | None
+    link: Any
+    trees: Any
+    linear: Any
+    beyond: Any
+    recall: Any
+    spread: Any
+    unit: Any
 
 
 @dataclass(frozen=True)
 class Model:
-    """scores = intercept + factors · (the kernel's, the trees' and the linear member's scores)
+    """scores = intercept + factors · (the trees', the linear member's and the kernel's scores)
 
-    A part that the model lacks is None.
+    A part that the model lacks is None. Without a narrow block it has only the kernel.
 
     Attributes:
         columns: The fields of each block's `Columns`. Sentences are a last block, read as it is.
         rows: The distinct training rows, in blocks. All the ridges share them.
-        ridges: The fields of each `Ridge`. The kernel's scores are `as_logits` of `centre` plus
-            their sum, with this `softness`.
-        trees, linear, beyond, recall: The fields of the classes of those names.
+        ridges: What each `Ridge` stores.
+        link, trees, linear, beyond, recall, unit: The fields of the classes of those names.
         spread: For a quantity, the fields of `Trees` that predict the root of the error's size.
-        unit: For a quantity, the mean and the scale by which it was standardised.
     """
 
     columns: list[tuple[Any, ...]]
     intercept: Floats
-    factors: Floats
-    rows: Blocks
-    ridges: list[tuple[Any, ...]]
-    centre: Floats
-    softness: float = 0.0
-    trees: tuple[Any, ...] | None = None
-    linear: tuple[Any, ...] | None = None
-    beyond: tuple[Any, ...] | None = None
-    recall: tuple[Any, ...] | None = None
-    spread: tuple[Any, ...] | None = None
-    unit: tuple[float, float] | None = None
+    factors: Any = None
+    rows: Any = None
+    ridges: Any = None
+    link: Any = None
+    trees: Any = None
+    linear: Any = None
+    beyond: Any = None
+    recall: Any = None
+    spread: Any = None
+    unit: Any = None
 
     def predict(
         self, table: Table, sentences: Any, n_jobs: int | None, with_spread: bool = False
@@ -95,42 +94,49 @@ class Model:
 
     @cached_property
     def _parts(self) -> _Parts:
-        kinds = Trees, Linear, Beyond, Recall, Trees
-        fields = self.trees, self.linear, self.beyond, self.recall, self.spread
+        kinds = Link, Trees, Linear, Beyond, Recall, Trees, Unit
+        fields = (getattr(self, name) for name in _Parts._fields[2:])
         return _Parts(
             [Columns(*each) for each in self.columns],
-            [Ridge(self.rows, *each) for each in self.ridges],
+            [Ridge(self.rows, *each) for each in self.ridges or ()],
             *(own and kind(*own) for kind, own in zip(kinds, fields, strict=True)),
         )
 
     def _predict(self, table: Table, sentences: Any, with_spread: bool) -> Floats:
-        columns, ridges, trees, linear, beyond, recall, spread = self._parts
-        blocks = [each(table) for each in columns] + ([] if sentences is None else [sentences])
-        narrow, scores = blocks[0], np.zeros((table.shape[0], 1)) + self.intercept
-        if ridges:
-            shares = sum((ridge(blocks) for ridge in ridges), self.centre)
-            scores += self.factors[0] * as_logits(shares, self.softness)
-        if trees:
-            scores += self.factors[1] * trees(narrow)
-        if linear:
-            scores += self.factors[2] * linear(narrow)
-        doubt = np.zeros((len(scores), 1))
-        if excess_found := beyond and (excess := columns[0].excess(table, *beyond[:2])) is not None:
-            doubt = np.abs(excess) @ beyond.rates[:, None]
-        if self.unit is None:
-            logs = log_probabilities(scores)
-            if not (excess_found or recall):
-                return np.asarray(logs)
-            values = np.exp(logs)
-            if excess_found:
-                straight = np.exp(log_probabilities(linear(narrow + excess)))
-                values += _MOST_HANDED_OVER * -np.expm1(-doubt) * (straight - values)
-            values = recall(blocks, values) if recall else values
-            return np.asarray(np.log(np.maximum(values, 1e-300)))
-        if excess_found:
-            scores[:, 0] += (excess * np.where(excess < 0, *beyond.slopes)).sum(axis=1)
-        values = self.unit[0] + self.unit[1] * (recall(blocks, scores) if recall else scores)
+        parts = self._parts
+        blocks = [each(table) for each in parts.columns]
+        blocks += [] if sentences is None else [sentences]
+        members = [parts.trees(blocks[0]), parts.linear(blocks[0])] if parts.trees else []
+        if parts.ridges:
+            members += parts.link(sum(ridge(blocks) for ridge in parts.ridges))
+        scores = np.zeros((table.shape[0], 1)) + self.intercept
+        for number, member in enumerate(members):
+            scores += self.factors[number] * member
+        excess = parts.beyond and parts.columns[0].excess(table, *parts.beyond[:2])
+        doubt = 0 if excess is None else np.abs(excess) @ parts.beyond.rates[:, None]
+        if not parts.unit:
+            return self._log_probabilities(blocks, scores, excess, doubt)
+        values = parts.recall(blocks, scores) if parts.recall else scores
+        if excess is not None:
+            slopes = np.where(excess < 0, *parts.beyond.slopes)
+            values = values + (excess * slopes).sum(axis=1, keepdims=True)
+        values = parts.unit.restored(values)
         if not with_spread:
-            return values
-        roots = spread(np.hstack([narrow, scores])) if spread else np.ones(scores.shape)
-        return np.hstack([values, np.maximum(roots, LEAST_SPREAD) ** 2 * (1 + doubt)])
+            return np.asarray(values)
+        roots = parts.spread(np.hstack([blocks[0], scores])) if parts.spread else 1 + 0 * scores
+        return np.hstack([values, as_spread(roots) * (1 + doubt)])
+
+    def _log_probabilities(
+        self, blocks: Blocks, scores: Floats, excess: Floats | None, doubt: Any
+    ) -> Floats:
+        """Past the training range, the linear member is mixed in. It alone sees how far past a row
+        is, and where it disagrees with the others the answer becomes unsure."""
+        parts, logs = self._parts, log_probabilities(scores)
+        if excess is None and not parts.recall:
+            return np.asarray(logs)
+        shares = np.exp(logs)
+        if excess is not None:
+            straight = np.exp(log_probabilities(parts.linear(blocks[0] + excess)))
+            shares += _MOST_HANDED_OVER * -np.expm1(-doubt) * (straight - shares)
+        shares = parts.recall(blocks, shares) if parts.recall else shares
+        return np.asarray(np.log(np.maximum(shares, 1e-300)))

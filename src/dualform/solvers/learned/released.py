@@ -43,4 +43,4 @@ def from_format_1(columns: Any, members: Any, intercept: Any, evidence: Any) -> 
     if evidence is not None:
         order = np.argsort(prints := fingerprints(rows))
         recall = prints[order], evidence[order], evidence[order].sum(axis=1, keepdims=True)
-    return Model(blocks, intercept, np.ones(1), rows, ridges, 0 * intercept, recall=recall)
+    return Model(blocks, intercept, np.ones(1), rows, ridges, (0 * intercept, 1.0), recall=recall)

@@ -13,8 +13,11 @@ import numpy as np
 
 from dualform.kernels.tables import Floats, Indices
 from dualform.solvers.learned.columns import Blocks
+from dualform.solvers.learned.responses import Responses
 
 _CONCENTRATIONS = 2.0 ** np.arange(8, -5, -1)
+_ROWS_FOR_CONCENTRATION = 2**16
+_MOST_COPIES = 10  # Times the median. No row counts for more, so that none rules the fit.
 _SAME = 1e-12  # Fingerprints this close differ only by rounding.
 
 
@@ -50,27 +53,48 @@ def recalled(predicted: Floats, sums: Floats, counts: Floats) -> Floats:
     return (predicted + sums) / (1 + counts)
 
 
-def totals(places: Indices, values: Floats) -> Floats:
-    """The sums of the rows of `values` that have each place."""
-    return np.column_stack([np.bincount(places, column) for column in values.T])
+def merged(answers: Floats, weights: Floats, places: Indices) -> Responses:
+    """One response for each place: the mean of its rows' answers, with the sum of their weights."""
+    masses, copies = np.bincount(places, weights), np.bincount(places)
+    targets = _totals(places, weights[:, None] * answers) / masses[:, None]
+    masses = masses * np.minimum(1, _MOST_COPIES * np.median(copies) / copies)
+    outputs = targets[:, 1:].copy() if answers.shape[1] == 2 else targets
+    return Responses(outputs, (masses / masses.mean()).clip(1e-9), answers.shape[1] > 1)
 
 
-def concentration(
+def fit_recall(
+    prints: Floats,
+    places: Indices,
     answers: Floats,
-    predicted: Floats,
-    sums: Floats,
-    counts: Floats,
     weights: Floats,
-    are_classes: bool,
-) -> float:
-    """The s that best predicts each copy's answer from the `sums` and `counts` of the others."""
+    repeats: Floats,
+    predicted: Floats,
+) -> tuple[Recall, Floats]:
+    """The recall, and each row's held-out prediction once the other rows equal to it are recalled.
+
+    s is that which best predicts each copy's answer from the other copies.
+    """
+    masses = (weights * repeats.sum() / weights.sum())[:, None]
+    sums, counts = _totals(places, masses * answers), _totals(places, masses)
+    copies = np.bincount(places, repeats)[places]
+    rows = np.flatnonzero(copies > 1)[:: 1 + int(repeats.sum()) // _ROWS_FOR_CONCENTRATION]
+    one, own = (masses / repeats[:, None])[rows], answers[rows]
+    other_sums, other_counts = sums[places[rows]] - one * own, counts[places[rows]] - one
 
     def loss(s: float) -> float:
-        values = recalled(predicted, sums / s, counts / s)
-        losses = -answers * np.log(values + 1e-12) if are_classes else (answers - values) ** 2
-        return float(weights @ losses.sum(axis=1))
+        values = recalled(predicted[rows], other_sums / s, other_counts / s)
+        losses = -own * np.log(values.clip(1e-12)) if own.shape[1] > 1 else (own - values) ** 2
+        return float((masses[rows, 0] / copies[rows]) @ losses.sum(axis=1))
 
-    return float(min(_CONCENTRATIONS, key=loss))
+    s = min(_CONCENTRATIONS, key=loss)
+    held_out = recalled(
+        predicted, (sums[places] - masses * answers) / s, (counts[places] - masses) / s
+    )
+    return Recall(prints, sums / s, counts / s), held_out
+
+
+def _totals(places: Indices, values: Floats) -> Floats:
+    return np.column_stack([np.bincount(places, column) for column in values.T])
 
 
 @lru_cache(maxsize=8)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dualform.kernels.tables import Floats, Indices, Table
-from dualform.resources import Resources, check_cancelled, spans
+from dualform.resources import Workers, check_cancelled, spans
 from dualform.solvers.learned import factors
 from dualform.solvers.learned.cells import OVERLAP, by_cell, choose_centres
 from dualform.solvers.learned.columns import Blocks, rows_of
@@ -105,7 +105,7 @@ def fit_ridge(
     folds: list[Any],
     are_independent: bool,
     most_bytes: int,
-    resources: Resources,
+    workers: Workers,
     random: np.random.Generator,
 ) -> tuple[Ridge, Floats]:
     """The fit on all rows, and held-out scores for the rows that `folds` hold out (0 for others).
@@ -120,7 +120,7 @@ def fit_ridge(
     if size > most:
         parts = [rows_of(blocks, part) for part in spans(size, _ROWS_EMBEDDED)]
         coordinates = np.vstack(
-            resources.workers.map(
+            workers.map(
                 lambda part: ridge.coordinates(points_of(terms, part)).astype(np.float32), parts
             )
         )
@@ -136,7 +136,7 @@ def fit_ridge(
         is_training[k, training] = is_held_out[k, held_out] = True
     is_judged = is_held_out.any(axis=0)
 
-    def fit_cell(number: int, _: Resources) -> tuple[Cell, Floats]:
+    def fit_cell(number: int) -> tuple[Cell, Floats]:
         rows, shares = members[number]
         points, scores = points_of(terms, rows_of(blocks, rows)), np.zeros((len(rows), outputs))
         is_kept = np.zeros(len(rows), bool)
@@ -168,7 +168,7 @@ def fit_ridge(
 
     outputs = responses.targets.shape[1]
     held_out_scores = np.zeros(responses.targets.shape)
-    fitted = resources.workers.map(lambda number: fit_cell(number, resources), members)
+    fitted = workers.map(fit_cell, members)
     for (rows, shares), (cell, scores) in zip(members.values(), fitted, strict=True):
         ridge.cells.append(cell)
         held_out_scores[rows] += shares[:, None] * scores

@@ -7,27 +7,9 @@ from dualform.kernels.tables import Floats
 from dualform.solvers.learned.responses import Responses
 
 _PULL = 2.0  # Towards equal factors that add up to 1, as much as a few rows would.
-_SOFTNESS = 0.3
+_BY_CHANCE = 4.0  # Twice the log likelihood that the stack gains on answers that are noise.
+_LEAST_TRUST = 0.2  # Leaving out one of a handful of rows can make good scores look useless.
 _MOST_SCORES = 2**17  # A few numbers need no more rows than give so many scores.
-
-
-def softness(responses: Responses) -> float:
-    """For `as_logits`: a share of the standard deviation of a class's indicator."""
-    if not responses.are_classes:
-        return 0.0
-    return float(_SOFTNESS * np.sqrt(np.mean(responses.mean * (1 - responses.mean))))
-
-
-def as_logits(shares: Floats, softness: float) -> Floats:
-    """Ridge estimates the classes' shares, but may leave [0, 1]. This is a logarithm with a soft
-    floor, which goes on in a straight line below 0."""
-    if not softness:
-        return shares
-
-    def soft_log(values: Floats) -> Floats:
-        return np.asarray(np.log(np.logaddexp(0, np.maximum(values / softness, -30))))
-
-    return soft_log(shares) if shares.shape[1] > 1 else soft_log(shares) - soft_log(1 - shares)
 
 
 def stack(scores: Floats, responses: Responses) -> tuple[Floats, Floats]:
@@ -58,4 +40,10 @@ def stack(scores: Floats, responses: Responses) -> tuple[Floats, Floats]:
     bounds = [(0, None)] * members + [(None, None)] * outputs
     options = {"ftol": 1e-7, "maxiter": 100}
     found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return found[:members], found[members:] - found[:members] @ centres
+    # A few rows may agree with the members by luck, so the fit is shrunk as James and Stein's is.
+    fitted = (found[:members] @ flat).reshape(-1, outputs) + found[members:]
+    constant = np.broadcast_to(responses.baseline, fitted.shape)
+    gain = 2 * (responses.loss(constant)[0] - responses.loss(fitted)[0]) / noise
+    trust = max(_LEAST_TRUST, 1 - _BY_CHANCE / max(gain, 1e-9))
+    factors, biases = trust * found[:members], trust * found[members:] + (1 - trust) * constant[0]
+    return factors, biases - factors @ centres
