@@ -168,9 +168,8 @@ def test_ids_are_left_out_named_and_never_stored(name, cells, column):
     assert dataset.feature_names == ("size",) and not dataset.schema.types
     assert f"Left out column '{name}'" in dataset.notes[-1] and dataset.schema.role_of(0) == "id"
     assert dataset.ids.tolist() == list(map(str, cells))
-    flag = dataset.notes[-1].split("--kind ")[1].split()[0]
     assert (
-        column(cells, name, kind=flag).X.shape == column(cells, name, id="none").X.shape == (120, 2)
+        column(cells, name, id="none").X.shape == column(cells, name, text=name).X.shape == (120, 2)
     )
 
 

@@ -16,7 +16,7 @@ from dualform.data.schema import ColumnType, Schema
 from dualform.data.table import Table
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
-from dualform.text import counted, listed, quoted
+from dualform.text import counted, listed, option, quoted
 
 _DENSE_SHARE = 0.1  # A sparse file this full is an ordinary table, and is treated like its CSV.
 _CHANCE = 1e-6  # A column is a copy of the label only if luck would make one this rarely.
@@ -96,9 +96,8 @@ def choose_features(
         cause = f"looks like an id. If it is none, give {flags}" if ids else "is empty"
         raise InputError(f"{table.name} has nothing to learn from: {table.title(column)} {cause}.")
     notes = [
-        f"Left out {table.title(column)}, which looks like an id. "
-        f"{table.setting('kind', column, 'category' if feature in typed else 'number')} keeps it."
-        for feature, column in zip(ids, columns[ids].tolist(), strict=True)
+        f"Left out {table.title(column)}, which looks like an id. {option('id', 'none')} keeps it."
+        for column in columns[ids].tolist()
     ]
     notes += [
         f"Left out {table.title(column)}, which is empty." for column in columns[empty].tolist()

@@ -54,7 +54,10 @@ def read_labels(column: TextColumn, task: str | None, given: ColumnType | None) 
         if quantity is not None:
             values, spelling = quantity
             other = f" {option('task', 'classify')} takes them as classes." * (task is None)
-            note = f"The task is to predict a quantity, from {values.min():g} to {values.max():g}."
+            ends = (
+                f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.4g}" for v in (values.min(), values.max())
+            )
+            note = f"The task is to predict a quantity, from {' to '.join(ends)}."
             return Labels(values, None, spelling, note + other)
     if len(texts.array) > limits.MAX_CLASSES:
         raise InputError(

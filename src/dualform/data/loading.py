@@ -14,7 +14,7 @@ from dualform.data.cells import Matrix
 from dualform.data.dataset import Dataset
 from dualform.data.feature_choice import choose_features, kind_notes, without_label_copies
 from dualform.data.features import Typed, read_column
-from dualform.data.ids import is_named_like_id, is_short, read_ids
+from dualform.data.ids import is_short, read_ids
 from dualform.data.kinds import guess_kind
 from dualform.data.label_choice import choose_label
 from dualform.data.labels import class_positions, class_values, read_labels, unlabelled
@@ -321,9 +321,9 @@ def _codes(table: Table, column: int) -> NDArray[np.float64]:
 
 
 def _naming_column(table: Table, ids: Iterable[int]) -> int | None:
-    """Of the columns that were left out as ids, one that is named so, or else the first."""
+    """Of the columns that were left out as ids, one that is called so, or else the first."""
     names = table.names or [""] * table.width
-    for column in sorted(ids, key=lambda j: (not is_named_like_id(names[j]), j)):
+    for column in sorted(ids, key=lambda j: (not name_key(names[j]).endswith("id"), j)):
         if is_short(table, column):
             return column
     return None

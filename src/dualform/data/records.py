@@ -7,17 +7,22 @@ the general reader, so that the answers and the messages are the same.
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from math import isinf, nan
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from dualform.data.amounts import unit_key
-from dualform.data.features import text_codes
+from dualform.data.cells import Columns
+from dualform.data.features import read_column, text_codes
 from dualform.data.limits import MAX_CELL, MAX_NAME
+from dualform.data.numerals import arrow_texts
 from dualform.data.schema import PLAIN_NUMBER, ColumnType, Schema
 from dualform.data.spelling import clean, label_text
+from dualform.data.table import Table, TextColumn
 from dualform.data.typed import Features, Kind
 
 _AMOUNT = re.compile(
@@ -43,7 +48,9 @@ def plain_features(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Feat
                 codes, texts[feature] = text_codes([_text(row[name]) for row in records], known)
                 columns.append(codes)
             else:
-                columns.append([_number(row[name], known, schema.decimal) for row in records])
+                # Among several rows, the others could settle how a date or a number is spelt.
+                read = _any_number if len(records) == 1 or known.kind == Kind.DURATION else _number
+                columns.append([read(row[name], known, schema.decimal) for row in records])
     except (KeyError, ValueError, OverflowError):
         return None
     kinds: dict[int, Kind] = {f: each.kind for f, each in types.items() if each.kind != Kind.NUMBER}
@@ -72,6 +79,24 @@ def _text(cell: Any) -> str:
     if not is_plain or len(text := clean(label_text(cell))) > MAX_CELL:
         raise ValueError
     return text
+
+
+def _any_number(cell: Any, known: ColumnType, decimal: str | None) -> float:
+    try:
+        return _number(cell, known, decimal)
+    except ValueError:
+        if not isinstance(cell, str) or len(cell) > MAX_NAME:
+            raise
+    return _read_alone(cell, known, decimal)
+
+
+@lru_cache(4096)
+def _read_alone(text: str, known: ColumnType, decimal: str | None) -> float:
+    """The general reader's answer. Cells such as "2h" or "NA" come again and again."""
+    table = Table("data", Columns([pa.chunked_array([arrow_texts([text])])], 1))
+    if isinf(value := read_column(TextColumn(table, 0), known, False, decimal).values[0]):
+        raise ValueError
+    return value
 
 
 def _number(cell: Any, known: ColumnType, decimal: str | None) -> float:
