@@ -10,6 +10,7 @@ a difference is claimed where there is none.
 import argparse
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -127,6 +128,7 @@ def trial(kind: str, seed: int) -> dict[str, float]:
             "column"
         ]
     model = train(table, method=expected["method"], grid=METHODS[expected["method"]], **options)
+    model.schema = replace(model.schema, usable=None)  # All fresh customers are meant to be new.
     rows = fresh.drop(columns="label")
     got, points = 100 * np.mean(model.predict(rows) != fresh.label), 1
     if kind == "uneven":

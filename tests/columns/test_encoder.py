@@ -121,7 +121,8 @@ def test_target_means_tell_levels_by_their_answers(classes):
     assert means.shape[1] == {2: 1, 5: 5, 40: 10, None: 1}[classes]
     assert len(np.unique(means[:80].round(9), axis=0)) == (classes or 80)
     np.testing.assert_allclose(means[80], means[:80].mean(axis=0))
-    np.testing.assert_allclose(encoded[:, means.shape[1]], np.log1p([100] * 80 + [0]))
+    counts = np.expm1(encoded[:, means.shape[1]])
+    assert counts[:80] == pytest.approx(100) and 85 < counts[80] < 100  # As a rare level's.
     if classes in (2, None):
         np.testing.assert_allclose(means[:80, 0], y[:80], atol=0.02 * y.std())
 

@@ -12,6 +12,7 @@ from dualform.kernels.tables import Floats, Indices
 from dualform.splits.splitters import Fold, Random, Splitter
 
 _FOLDS = 5
+_RARE_ROWS = 0.05  # The share of the rows whose counts are not told apart from an unknown level's.
 _MOST_MEANS = 10  # For each column, however many classes there are.
 
 
@@ -40,9 +41,9 @@ class Levels:
         flags[places] = np.arange(len(places))
         return cls(sizes, starts, flags)
 
-    def places(self, codes: Floats, columns: Any = slice(None)) -> Indices:
-        """[row, column] for the codes of these columns."""
-        return _own_places(codes, self.sizes[columns]) + self.starts[columns]
+    def places(self, codes: Floats) -> Indices:
+        """[row, column]"""
+        return _own_places(codes, self.sizes) + self.starts
 
     def flagged(self) -> tuple[Indices, Indices]:
         """The column and the code of each 0/1 output."""
@@ -80,7 +81,7 @@ def target_columns(y: Any, is_quantity: bool) -> Floats:
 
 
 def level_statistics(
-    places: Indices, size: int, targets: Floats, splitter: Splitter | None, random_state: Any
+    levels: Levels, columns: Indices, codes: Floats, targets: Floats, folds: list[Fold]
 ) -> tuple[Floats, Floats]:
     """The target's means and log(1 + rows) for each level, and the same for each training row.
 
@@ -89,33 +90,33 @@ def level_statistics(
     explains the differences between a column's levels.
 
     Args:
-        places: [row, column], each below `size`.
+        codes: [row, column] of all the columns of `levels`, of which `columns` are wanted.
         targets: [row, mean].
 
     Returns:
-        [place, statistic] and [row, column, statistic].
+        [place, statistic] and [row, wanted column, statistic].
     """
-    rows, unknown = len(places), np.append(targets.mean(axis=0), 0.0)
-    table, crossed = np.tile(unknown, (size, 1)), np.tile(unknown, (*places.shape, 1))
-    seed = check_random_state(random_state).randint(2**31 - 1)
-    folds = _folds_of_all_rows(rows, splitter, np.random.default_rng(seed))
+    rows, unknown = len(codes), np.append(targets.mean(axis=0), 0.0)
+    table = np.tile(unknown, (len(levels.flags), 1))
+    crossed = np.tile(unknown, (len(columns), rows, 1))
     # With a column of ones, the sums hold the counts too.
     terms = np.vstack([targets.T - unknown[:-1, None], np.ones(rows)])
-    for column, own in enumerate(places.T):
-        first = own.min()
-        own = own - first
-        count = own.max() + 1
-        every = _sums(own, terms, count)
+    for column, of_rows in zip(columns, crossed, strict=True):
+        own, count = _own_places(codes[:, column], levels.sizes[column]), levels.sizes[column] + 2
+        every, of_levels = _sums(own, terms, count), table[levels.starts[column] :][:count]
         prior_rows = _prior_rows(every, float(np.vdot(terms[:-1], terms[:-1])))
-        table[first : first + count] += _shifts(every, prior_rows, rows)
+        of_levels += _shifts(every, prior_rows, rows)
         for training, held_out in folds:
             if len(training) + len(held_out) == rows:
                 sums = every - _sums(own[held_out], terms[:, held_out], count)
             else:
                 sums = _sums(own[training], terms[:, training], count)
-            statistics = unknown + _shifts(sums, prior_rows, rows)
-            crossed[held_out, column] = statistics.take(own[held_out], axis=0)
-    return table, crossed
+            of_rows[held_out] = (unknown + _shifts(sums, prior_rows, rows)).take(own[held_out], 0)
+        # Where every level is common, a new one's count of 0 would set its rows far from all.
+        least = np.quantile(of_rows[:: 1 + rows // 10_000, -1], _RARE_ROWS)
+        for counts in of_rows[:, -1], of_levels[:, -1]:
+            np.maximum(counts, least, out=counts)
+    return table, crossed.transpose(1, 0, 2)
 
 
 def _own_places(codes: Floats, sizes: Any) -> Indices:
@@ -146,10 +147,9 @@ def _prior_rows(sums: Floats, squares: float) -> float:
     return float(np.clip(within / excess, 1, 20)) if excess > 0 else 20.0
 
 
-def _folds_of_all_rows(
-    rows: int, splitter: Splitter | None, random: np.random.Generator
-) -> list[Fold]:
+def folds_of_all_rows(rows: int, splitter: Splitter | None, random_state: Any) -> list[Fold]:
     """The splitter's folds, and random ones of the rows that it never holds out: the earliest."""
+    random = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     folds: list[Fold] = []
     for count in _FOLDS, 2:
         if splitter is not None and not folds:

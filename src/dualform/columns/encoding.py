@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from dualform.columns.categories import Levels, choose_levels, level_statistics
+from dualform.columns.categories import Levels, choose_levels, folds_of_all_rows, level_statistics
 from dualform.columns.dates import PARTS, date_parts, varying_parts
 from dualform.columns.images import is_image
 from dualform.columns.scaling import Scaling, dense, fill, medians, some_rows
@@ -224,13 +224,8 @@ def fit_encoding(
         levels, crowded = choose_levels(codes, max_levels)
         encoding = replace(encoding, levels=levels, crowded=crowded)
         if len(crowded):
-            statistics, crossed = level_statistics(
-                levels.places(codes[:, crowded], crowded),
-                len(levels.flags),
-                targets(),
-                splitter,
-                random_state,
-            )
+            folds = folds_of_all_rows(len(codes), splitter, random_state)
+            statistics, crossed = level_statistics(levels, crowded, codes, targets(), folds)
             encoding = replace(encoding, statistics=statistics)
     # A sparse table's columns are rare, and so need all rows.
     rows = slice(None) if sparse.issparse(values) else some_rows(len(features), _ENOUGH_ROWS)

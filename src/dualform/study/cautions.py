@@ -19,6 +19,7 @@ from dualform.columns.scaling import dense
 from dualform.data.dataset import Dataset
 from dualform.data.typed import Kind
 from dualform.errors import InputError
+from dualform.kernels.tables import Indices
 from dualform.methods.plan import Plan
 from dualform.selection.candidates import Params
 from dualform.selection.design import Design
@@ -40,7 +41,7 @@ from dualform.study.winner import Figure, figure_of
 _ENOUGH_TEST_ROWS, _MOST_RUNS = 600, 3
 _MOST_COLUMNS = 2  # Of dates, and of ids.
 _MANY_GROUPS = 100
-_STANDARD_ERRORS = 2.5
+_STANDARD_ERRORS = 2
 _LOST_SKILL = 0.05  # Of the way from the first figure to guessing. Less is not worth a word.
 _BIRTH = re.compile(r"birth|born|\bdob\b", re.I)
 
@@ -72,10 +73,12 @@ def second_look(
     for look in looks_at(plan):
         # There may be too few dates or codes to split by. The first test has given its warnings.
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
-            design = _design_for(plan, look)
-            figure = _figure(plan, design, as_chosen)
+            design, units = _design_for(plan, look)
+            figure = _figure(plan, design, units, as_chosen)
             if is_clearly_worse(figure) and len(method.candidates) > 1:
-                figure = _figure(plan, design, method)  # Other parameters may suit this test.
+                figure = _figure(
+                    plan, design, units, method
+                )  # Other parameters may suit this test.
             if is_clearly_worse(figure):
                 cautions.append(Caution(look.kind, look.column, figure.value))
     return tuple(sorted(cautions, key=lambda caution: sign * caution.score))
@@ -99,7 +102,7 @@ def looks_at(plan: Plan) -> Iterator[Look]:
     ids = [each for each in ids if repeats_matter(each.codes, splitter.strata)]
     for each in sorted(ids, key=lambda each: -each.codes.max())[:_MOST_COLUMNS]:
         unseen = Grouped(splitter.strata, joined_groups(entities_of(each), groups))
-        yield Look("entity", each.name, unseen, each.feature)
+        yield Look("entity", each.name, unseen)
 
 
 def _giveaway(design: Design) -> int | None:
@@ -123,15 +126,16 @@ def _dates(dataset: Dataset) -> list[tuple[int, Any]]:
     return sorted(found, key=lambda each: -each[1].mean())[:_MOST_COLUMNS]
 
 
-def _design_for(plan: Plan, look: Look) -> Design:
+def _design_for(plan: Plan, look: Look) -> tuple[Design, Indices]:
+    """With each row's unit. Inside a training set all stays as in the first test."""
     usual, sources = plan.design, [plan.dataset, plan.test]
     share = None if plan.test else usual.settings.test_size or 0.2
     runs = min(math.ceil(_ENOUGH_TEST_ROWS / (len(usual) * (share or 1))), _MOST_RUNS)
     runs = 1 if look.kind == "drift" or plan.test else runs
-    if look.splitter is plan.splitter and usual.has_test and isinstance(plan.splitter, Forward):
+    if usual.has_test and isinstance(plan.splitter, Forward):
         runs = usual.settings.runs  # Other steps would be other periods.
     frame = usual.frame
-    if look.without is not None and plan.dataset.features.shape[1] > 1:
+    if look.without is not None:
         sources = [
             own and replace(own, features=own.features.without([look.without])) for own in sources
         ]
@@ -139,18 +143,18 @@ def _design_for(plan: Plan, look: Look) -> Design:
             frame = frame.assign(**{look.column: frame[look.column].iloc[[0] * len(frame)].array})
     settings = replace(usual.settings, runs=runs, test_size=share)
     design = draw_design(*sources, look.splitter, settings)  # type: ignore[call-arg,arg-type]
-    return replace(design, target=usual.target, frame=frame)
+    # Without drift, rows of one time are as independent as any. So blocks of time are no units.
+    units = None if plan.test else getattr(design.splitter, "groups", None)
+    units = np.arange(len(design)) if units is None else units
+    return replace(design, splitter=usual.splitter, target=usual.target, frame=frame), units
 
 
-def _figure(plan: Plan, design: Design, method: Method) -> Figure:
+def _figure(plan: Plan, design: Design, units: Indices, method: Method) -> Figure:
     tuning = QuickTuning(design, method, store := Memory())
     run_rounds([tuning], LocalRunner(design, plan.resources), store, lambda *done: None)
     splits = design.splits
     rows = {"labels": design.answers, "splits": splits.marks, "is_trained": splits.is_trained}
     results = MethodResults(method.name, {}, tuning.arrays(), rows, design.target, design.metric)
-    # Without drift, rows of one time are as independent as any. So chance is judged by the rows.
-    units, groups = np.arange(len(design)), getattr(design.splitter, "groups", None)
-    units = units if groups is None or design.given_test else groups
     resampling = Resampling([units[marks == TEST] for marks in splits.marks])
     return figure_of(results.tested, design.metric, resampling)
 
