@@ -223,3 +223,22 @@ def test_a_pipeline_that_is_fitted_on_loaded_data_reads_files(tmp_path):
     model = make_pipeline(TableEncoder(), LogisticRegression()).fit(data, data.y)
     for rows in data, path, X:
         assert np.array_equal(model.predict(rows), data.y)
+
+
+def test_pairs_of_crowded_categories_tell_what_neither_does_alone():
+    random = np.random.default_rng(0)
+    values = np.c_[random.integers(0, (35, 40), (9000, 2)), random.integers(0, 5000, 9000)] * 1.0
+    y = random.integers(0, 2, (35, 40))[*values[:, :2].astype(int).T]
+    values[values[:, 0] == 7, 0] = np.nan
+    X = Features(values, dict.fromkeys(range(3), Kind.CATEGORY), names=("a", "b", "rare"))
+    encoder = TableEncoder(pairs=True)
+    crossed, names = encoder.fit_transform(X[:8000], y[:8000]), encoder.get_feature_names_out()
+    assert [name for name in names if "×" in name] == ["b × a (target mean)", "b × a (count)"]
+    assert encoder.sources_[6] == 1 and (encoder.sorts_ == Sort.LEVEL).sum() == 60
+    assert (
+        roc_auc_score(y[:8000], crossed[:, 6])
+        > 0.99
+        > 0.65
+        > roc_auc_score(y[:8000], crossed[:, 0])
+    )
+    assert roc_auc_score(y[8000:], encoder.transform(X[8000:])[:, 6]) > 0.99

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -24,6 +26,16 @@ def assert_left_alone(X):
 
 def test_digits_are_left_alone():
     assert_left_alone(datasets.load_digits().data)
+
+
+def test_any_two_digits_are_images_and_missing_pixels_get_no_marks():
+    X, y = datasets.load_digits(return_X_y=True)
+    assert all(
+        TableEncoder().fit(X[np.isin(y, two)]).is_image_ for two in combinations(range(10), 2)
+    )
+    X[5, 20] = np.nan
+    for encoder in TableEncoder(), TableEncoder("none", mark_gaps=False):
+        assert encoder.fit_transform(X).shape == X.shape
 
 
 def test_usps_is_left_alone(usps_folder):

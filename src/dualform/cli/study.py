@@ -51,7 +51,7 @@ def study(flags: Study, table: options.Table, data: options.Data = "digits") -> 
     options.print_notes(result._results.data["preparation"])
     print_tables(result)
     options.print_notes(f"Warning: {sentence}" for sentence in result._results.warnings)
-    say(" ".join(result._results.outlook.sentences()))
+    _say_paragraphs(result._results.outlook.paragraphs())
     if not result._results.data["image_shape"]:
         options.print_notes(["To choose a model for an ordinary table, try `dualform compare`."])
     _write(result, flags)
@@ -73,7 +73,7 @@ def compare(data: options.Data, flags: Comparison, table: options.Table) -> None
     try:
         _write(result, flags)
     finally:
-        say("\n" + " ".join(verdict.verdict(study)).replace("\xa0", " "))
+        _say_paragraphs(verdict.paragraphs(study))
         if lines := verdict.python_lines(study):
             say(
                 f"\nTo fit {study.ranked[0].name} in Python:\n"
@@ -112,6 +112,11 @@ def _conduct(data: str, flags: Study, table: options.Table) -> Any:
         if not flags.no_report:
             prepare_report()
         return conduct(plan, flags.out or default_folder(dataset.name, job), flags.force, brief)
+
+
+def _say_paragraphs(paragraphs: list[list[str]]) -> None:
+    for sentences in paragraphs:
+        say("\n" + " ".join(sentences).replace("\xa0", " "))
 
 
 def _write(result: Any, flags: Study) -> None:

@@ -52,8 +52,8 @@ def _describe(plan: Any, model: Any) -> None:
     options.print_notes(f"Warning: {sentence}" for sentence in record["warnings"])
     params = f" with {params_text(record['params'])}" if record["params"] else ""
     say(f"Trained {record['method']}{params} on {record['rows']:,} rows.")
-    if figures := [*record["alarms"], *record["expectation"]]:
-        say(" ".join(figures))
+    for sentences in filter(None, (record["alarms"], record["expectation"])):
+        say(" ".join(sentences))
     if model.calibration is None:
         return
     if not plan.design.n_classes:

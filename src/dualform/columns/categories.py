@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self
+from itertools import combinations
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -14,6 +15,11 @@ from dualform.splits.splitters import Fold, Random, Splitter
 _FOLDS = 5
 _RARE_ROWS = 0.05  # The share of the rows whose counts are not told apart from an unknown level's.
 _MOST_MEANS = 10  # For each column, however many classes there are.
+_MOST_PAIRED, _PAIRS_OUTPUTS = 10, 100  # Columns that are paired, and all the pairs' outputs.
+_REPEATED_PAIRS = 0.1  # The least share of the rows that have their combination in common.
+
+# Two columns, the one with more levels first, and the sorted keys of their combinations.
+Pair: TypeAlias = tuple[int, int, Indices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,19 +58,47 @@ class Levels:
         return columns, places - self.starts[columns]
 
 
-def choose_levels(codes: Floats, most: int) -> tuple[Levels, Indices]:
-    """Flag up to `most` levels of each column. Also gives the columns that have more."""
-    sizes, flagged, crowded = np.empty(codes.shape[1], np.intp), [], []
+def choose_levels(codes: Floats, most: int, paired: int = 0) -> tuple[Levels, Indices]:
+    """Flag up to `most` levels of each column. Also gives the crowded columns, which have more.
+
+    Those share twice `most` flags. The last `paired` columns are crowded, and get none.
+    """
+    sizes, counts = np.empty(codes.shape[1], np.intp), []
     for column, own in enumerate(map(np.ascontiguousarray, codes.T)):
         sizes[column] = np.fmax.reduce(own, initial=-1) + 1
-        counts = np.bincount(_own_places(own, sizes[column]))
-        present = np.flatnonzero(counts)
-        if len(present) > most:
-            crowded.append(column)
-            commonest = np.argsort(-counts, kind="stable")[:most]
-            present = np.sort(commonest[counts[commonest] > 1])
-        flagged.append(present)
-    return Levels.flagging(sizes, flagged), np.array(crowded, np.intp)
+        counts.append(np.bincount(_own_places(own, sizes[column])))
+    flagged, singles = list(map(np.flatnonzero, counts)), len(sizes) - paired
+    crowded = [column for column in range(singles) if len(flagged[column]) > most]
+    for column in crowded:
+        share = np.clip(2 * most // len(crowded), most // 5, most)
+        commonest = np.argsort(-counts[column], kind="stable")[:share]
+        flagged[column] = np.sort(commonest[counts[column][commonest] > 1])
+    flagged[singles:] = [np.empty(0, np.intp)] * paired
+    return Levels.flagging(sizes, flagged), np.array(
+        [*crowded, *range(singles, len(sizes))], np.intp
+    )
+
+
+def choose_pairs(codes: Floats, crowded: Indices, outputs: int) -> tuple[Pair, ...]:
+    """Pairs of the most crowded columns whose combinations repeat. Each will have `outputs`."""
+    columns = sorted(crowded.tolist(), key=lambda column: -len(np.unique(codes[:, column])))
+    pairs: list[Pair] = []
+    for first, second in combinations(columns[:_MOST_PAIRED], 2):
+        if (len(pairs) + 1) * outputs > _PAIRS_OUTPUTS:
+            break
+        keys, counts = np.unique(_pair_keys(codes, first, second), return_counts=True)
+        if counts[counts > 1].sum() >= _REPEATED_PAIRS * len(codes):
+            pairs.append((first, second, keys))
+    return tuple(pairs)
+
+
+def with_pairs(codes: Floats, pairs: tuple[Pair, ...]) -> Floats:
+    """The codes, and a further column of them for each pair."""
+    more = []
+    for first, second, keys in pairs:
+        found = keys.searchsorted(own := _pair_keys(codes, first, second))
+        more.append(np.where(keys.take(found, mode="clip") == own, found, len(keys)))
+    return np.column_stack([codes, *more]) if more else codes
 
 
 def target_columns(y: Any, is_quantity: bool) -> Floats:
@@ -117,6 +151,11 @@ def level_statistics(
         for counts in of_rows[:, -1], of_levels[:, -1]:
             np.maximum(counts, least, out=counts)
     return table, crossed.transpose(1, 0, 2)
+
+
+def _pair_keys(codes: Floats, first: int, second: int) -> Indices:
+    both = np.fmax(codes[:, [first, second]] + 1, 0).astype(np.int64)  # A gap is 0.
+    return both[:, 0] << 32 | both[:, 1]
 
 
 def _own_places(codes: Floats, sizes: Any) -> Indices:

@@ -55,10 +55,14 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         images, or are sparse and within ±1, like weighted words.
     impute : bool, default=True
         Whether to fill gaps among numbers. Otherwise they are refused.
+    mark_gaps : bool, default=True
+        Whether a number with gaps in the training rows gets a 0/1 column for them. Images get none.
     task : {"auto", "classify", "regress"}, default="auto"
         What `y` is. "auto" takes it for a quantity if it has fractions or over 20 numbers.
     max_levels : int, default=30
-        The most 0/1 columns for one category.
+        The most 0/1 columns for one category. All categories with more levels share twice as many.
+    pairs : bool, default=False
+        Whether pairs of such categories also give means and counts, up to 100 columns of them.
     categorical_features : sequence of int, default=()
         The positions of columns whose numbers are the codes of categories.
     random_state : int, RandomState or None, default=0
@@ -99,15 +103,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         scale: str = "auto",
         *,
         impute: bool = True,
+        mark_gaps: bool = True,
         task: str = "auto",
         max_levels: int = 30,
+        pairs: bool = False,
         categorical_features: Sequence[int] = (),
         random_state: Any = 0,
     ) -> None:
         self.scale = scale
         self.impute = impute
+        self.mark_gaps = mark_gaps
         self.task = task
         self.max_levels = max_levels
+        self.pairs = pairs
         self.categorical_features = categorical_features
         self.random_state = random_state
 
@@ -174,7 +182,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names = self._input_names(input_features)[self._read_columns()]
         return np.array(
             [
-                f"{names[column]}{self._suffix(sort, column, detail, len(columns))}"
+                f"{names[column]}{self._suffix(sort, column, detail, len(columns), names)}"
                 for sort, columns, details in self._encoding.outputs()
                 for column, detail in zip(columns, details, strict=True)
             ],
@@ -212,9 +220,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"One-hot encoding was applied to {counted(len(own.categories), 'text column')}, "
                 "with the categories that the training rows hold."
             )
-        if len(own.crowded):
+        if crowded := len(own.crowded) - len(own.pairs):
             sentences.append(
-                f"In {counted(len(own.crowded), 'column')} with more than {self.max_levels} "
+                f"In {counted(crowded, 'column')} with more than {self.max_levels} "
                 "categories, only the commonest were one-hot, and each was also given its count "
                 "and its mean answer in other training rows."
             )
@@ -250,6 +258,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             splitter,
             scale=self.scale,
             impute=self.impute,
+            mark_gaps=self.mark_gaps,
+            pairs=self.pairs,
             max_levels=self.max_levels,
             random_state=self.random_state,
         )
@@ -334,16 +344,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             )
         return np.array(given, dtype=object)
 
-    def _suffix(self, sort: Sort, column: int, detail: int, run: int) -> str:
+    def _suffix(self, sort: Sort, column: int, detail: Any, run: int, names: Any) -> str:
         match sort:
             case Sort.NUMBER:
                 return ""
             case Sort.DATE_PART:
                 return f" ({PARTS[detail]})"
-            case Sort.TARGET_MEAN:
-                return f" (target mean {detail})" if run > 1 else " (target mean)"
-            case Sort.COUNT:
-                return " (count)"
+            case Sort.TARGET_MEAN | Sort.COUNT:
+                partners, number = detail
+                what = "count" if sort == Sort.COUNT else "target mean" + f" {number}" * (run > 1)
+                return "".join(f" × {names[partner]}" for partner in partners) + f" ({what})"
             case Sort.LEVEL if detail >= 0:
                 return f"={self._level_names.get((column, detail), detail)}"
             case Sort.TERM:

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from dualform.columns.categories import Levels, choose_levels, folds_of_all_rows, level_statistics
+from dualform.columns.categories import (
+    Levels,
+    Pair,
+    choose_levels,
+    choose_pairs,
+    folds_of_all_rows,
+    level_statistics,
+    with_pairs,
+)
 from dualform.columns.dates import PARTS, date_parts, varying_parts
 from dualform.columns.images import is_image
 from dualform.columns.scaling import Scaling, dense, fill, medians, some_rows
@@ -69,7 +77,8 @@ class Encoding:
         gaps: The numbers, by position among those, whose gaps are marked.
         dates: The numbers that are dates.
         date_parts: Of all the parts of those dates, the ones that vary.
-        levels: The levels of the categories.
+        pairs: Pairs of categories, each of which counts as one more category.
+        levels: The levels of the categories, and then of the pairs.
         crowded: The categories, by position among those, with more levels than get a 0/1 output.
         statistics: [place in `levels`, statistic] for those: the target's means, then the count.
         scaling: For the numbers, date parts and statistics, if they are scaled.
@@ -83,6 +92,7 @@ class Encoding:
     gaps: Indices = field(default_factory=_no_columns)
     dates: Indices = field(default_factory=_no_columns)
     date_parts: Indices = field(default_factory=_no_columns)
+    pairs: tuple[Pair, ...] = ()
     levels: Levels | None = None
     crowded: Indices = field(default_factory=_no_columns)
     statistics: Floats | None = None
@@ -138,16 +148,22 @@ class Encoding:
         return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
 
     def outputs(self) -> Iterator[tuple[Sort, Indices, Any]]:
-        """The outputs in runs of one sort: the input column of each, and its part, code or hash."""
+        """The outputs in runs of one sort, with the input column of each and what tells it apart.
+
+        That is a date's part, a level's code, a term's hash, or a statistic's partners and number.
+        """
         numbers = self.numbers
         yield Sort.NUMBER, numbers, numbers
         dates, parts = np.divmod(self.date_parts, len(PARTS))
         yield Sort.DATE_PART, numbers[self.dates[dates]], parts
         if self.statistics is not None:
             means = np.arange(self.statistics.shape[1] - 1)
-            for column in self.categories[self.crowded]:
-                yield Sort.TARGET_MEAN, np.full(len(means), column), means
-                yield Sort.COUNT, np.array([column]), [0]
+            owners = [[j] for j in self.categories] + [
+                self.categories[[*p[:2]]] for p in self.pairs
+            ]
+            for column, *partner in (owners[each] for each in self.crowded):
+                yield Sort.TARGET_MEAN, np.full(len(means), column), [(partner, k) for k in means]
+                yield Sort.COUNT, np.array([column]), [(partner, 0)]
         yield Sort.GAP, numbers[self.gaps], self.gaps
         if self.levels:
             categories, codes = self.levels.flagged()
@@ -157,7 +173,9 @@ class Encoding:
             yield Sort.TERM, np.full(len(terms.buckets), column), terms.buckets
 
     def _places(self, values: Table) -> Any:
-        return self.levels and self.levels.places(dense(_columns(values, self.categories)))
+        if self.levels is None:
+            return None
+        return self.levels.places(with_pairs(dense(_columns(values, self.categories)), self.pairs))
 
     def _scaled(self, numbers: Table, places: Any, statistics: Any) -> Table:
         if statistics is None and self.statistics is not None:
@@ -204,6 +222,8 @@ def fit_encoding(
     *,
     scale: str,
     impute: bool,
+    mark_gaps: bool,
+    pairs: bool,
     max_levels: int,
     random_state: Any,
 ) -> tuple[Encoding, Floats | None]:
@@ -222,17 +242,20 @@ def fit_encoding(
     if len(encoding.categories):
         codes = dense(_columns(values, encoding.categories))
         levels, crowded = choose_levels(codes, max_levels)
-        encoding = replace(encoding, levels=levels, crowded=crowded)
         if len(crowded):
-            folds = folds_of_all_rows(len(codes), splitter, random_state)
-            statistics, crossed = level_statistics(levels, crowded, codes, targets(), folds)
+            answers, folds = targets(), folds_of_all_rows(len(codes), splitter, random_state)
+            if pairs and (found := choose_pairs(codes, crowded, answers.shape[1] + 1)):
+                encoding, codes = replace(encoding, pairs=found), with_pairs(codes, found)
+                levels, crowded = choose_levels(codes, max_levels, len(found))
+            statistics, crossed = level_statistics(levels, crowded, codes, answers, folds)
             encoding = replace(encoding, statistics=statistics)
+        encoding = replace(encoding, levels=levels, crowded=crowded)
     # A sparse table's columns are rare, and so need all rows.
     rows = slice(None) if sparse.issparse(values) else some_rows(len(features), _ENOUGH_ROWS)
     numbers = encoding.raw_numbers(values[rows])
     if impute:
         gaps = np.flatnonzero(np.isin(encoding.numbers, _with_gaps(values)))
-        encoding = replace(encoding, medians=medians(numbers), gaps=gaps)
+        encoding = replace(encoding, medians=medians(numbers), gaps=gaps if mark_gaps else gaps[:0])
     else:
         _refuse_gaps(encoding.raw_numbers(values), encoding.numbers, features.names)
     if len(dates := of_kind(Kind.DATE)):
@@ -241,7 +264,8 @@ def fit_encoding(
         encoding = replace(encoding, dates=dates, date_parts=parts)
     amounts = encoding.amounts(numbers, None if crossed is None else crossed[rows])
     if scale == "auto" and not features.kinds:
-        encoding = replace(encoding, is_image=is_image(amounts))
+        if is_image(amounts):  # Marks would spoil its shape.
+            encoding = replace(encoding, is_image=True, gaps=_no_columns())
         scale = "none" if encoding.is_image or _is_weighted_words(amounts) else scale
     if amounts.shape[1] and scale != "none":
         encoding = replace(encoding, scaling=Scaling.of(amounts))

@@ -34,7 +34,7 @@ def _estimator(context: Context) -> VirtualSupportVectors:
 
 def _widths(context: Context) -> Axes:
     design = context.design
-    pixels = design.new_encoder(scales=False).fit_transform(design.features[context.sample])
+    pixels = design.new_encoder(of_pixels=True).fit_transform(design.features[context.sample])
     median = median_squared_distance(GradientFeatures(context.image_shape).fit_transform(pixels))
     return {"gamma": widths(median, _OCTAVES)}
 

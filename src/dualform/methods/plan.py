@@ -34,7 +34,7 @@ from dualform.selection.progress import announce, progress_of, wait_text
 from dualform.selection.records import Advance, Unit
 from dualform.selection.runner import LocalRunner, Runner
 from dualform.selection.settings import Settings
-from dualform.splits.choice import choose_splitter
+from dualform.splits.choice import choose_splitter, given_rules
 from dualform.splits.splitters import Splitter
 from dualform.targets.target import Classes, Quantity
 from dualform.text import counted, joined, listed, option
@@ -97,7 +97,7 @@ class Plan:
     Attributes:
         splitter: Of all the rows of `dataset`, of which the design may have only some.
         split_reasons: Why the rows are not split at random, in sentences.
-        decisions: Those, and whatever else was decided about the job itself.
+        decisions: What was decided about the job unasked, such as some of those.
         budget: The bytes for fits, or None to leave that to a cluster's workers.
     """
 
@@ -122,7 +122,11 @@ class Plan:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return *self.dataset.notes, *(self.test.notes if self.test else ()), *self.decisions
+        return (
+            *self.dataset.notes,
+            *(self.test.notes if self.test else ()),
+            *dict.fromkeys(self.split_reasons + self.decisions),
+        )
 
     @property
     def preparation(self) -> list[str]:
@@ -171,10 +175,11 @@ def plan_of(order: Order, dataset: Dataset, settings: Settings, has_folds: bool 
         _require_a_quantity(dataset, settings)
         strata = Quantity().strata(dataset.y)
     detects = not dataset.is_ungrouped and not is_kernel_matrix
-    dataset, splitter, reasons = choose_splitter(
+    rules = given_rules(dataset)
+    dataset, splitter, found = choose_splitter(
         dataset, strata * settings.stratify, detects, settings.seed
     )
-    test = None
+    test, reasons = None, (*rules, *found)
     if order.test is not None:
         with limited_to(Workers(order.n_jobs).count):
             test = _with_known_classes(
@@ -203,7 +208,7 @@ def plan_of(order: Order, dataset: Dataset, settings: Settings, has_folds: bool 
         require_measurable(design, max(len(method.candidates) for method in methods))
         budget = budget and budget_for_fits(design, methods, budget, order.memory is not None)
     doubts += [*design_warnings(design), *dataset.warnings, *(test.warnings if test else ())]
-    said = reasons, (*reasons, *changes), (*doubts,)
+    said = reasons, (*found, *changes), (*doubts,)
     return Plan(order, dataset, test, context, methods, splitter, *said, budget)
 
 

@@ -210,7 +210,7 @@ def _fit_all(
         raise InputError(f"{method.name} takes no encoded table. Fit it with its own `fit`.")
     estimator, table, steps = method.estimator_for(params), design.features, []
     if method.form != Form.TYPED:
-        encoder = design.new_encoder(scales=method.form != Form.PIXELS).set_params(impute=True)
+        encoder = design.new_encoder(method.form == Form.PIXELS).set_params(impute=True)
         table = encoder.fit_transform(table, design.answers, splitter=design.splitter)
         steps = [("preparation", encoder)]
     labels = design.target.decode(design.answers)

@@ -90,10 +90,11 @@ class Design:
         encoder = TableEncoder(scale, impute=self.has_gaps, task=self.target.task)
         return encoder.fit(features, self.answers[rows])
 
-    def new_encoder(self, scales: bool = True) -> TableEncoder:
+    def new_encoder(self, of_pixels: bool = False) -> TableEncoder:
         """Whether to scale is decided once, so that a Gaussian width suits every fold."""
-        scale = "standard" if scales and self.encoder.scales_ else "none"
-        return clone(self.encoder).set_params(scale=scale)
+        scale = "standard" if self.encoder.scales_ and not of_pixels else "none"
+        is_table = not (of_pixels or self.encoder.is_image_)
+        return clone(self.encoder).set_params(scale=scale, mark_gaps=is_table)
 
     def encoded(self, rows: Indices) -> Table:
         if self.shares_one_table:

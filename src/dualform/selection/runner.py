@@ -98,7 +98,7 @@ class LocalRunner:
             if design.shares_one_table:
                 table = design.features.values[layout]
             else:
-                encoder = design.new_encoder(scales=form != Form.PIXELS)
+                encoder = design.new_encoder(of_pixels=form == Form.PIXELS)
                 given = design.features[training], design.answers[training]
                 parts = [encoder.fit_transform(*given, splitter=fold.splitter)[order]]
                 parts += [encoder.transform(design.features[others])] if len(others) else []

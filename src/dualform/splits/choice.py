@@ -26,17 +26,19 @@ def choose_splitter(
 
     Returns:
         The table, in which such a column is no feature any more; the splitter; and what was
-        decided, a sentence or two each.
+        decided unasked, a sentence or two each.
     """
     said, copies, undo = [], None, f"{option('group', 'none')} undoes this."
     groups = None if dataset.groups is None else _numbered(dataset.groups)
     if detect:
         classes = _numbered(dataset.y) if dataset.schema.task == "classify" else strata
         copies = find_copies(dataset.features, classes, np.random.default_rng(seed))
-    if groups is not None:
-        column = dataset.schema.name_for("group")
-        said.append(f"Rows with the same {_name(column, 'group')} stay on one side of every split.")
-    elif detect and dataset.times is None and (entity := find_entity(dataset, classes, copies)):
+    if (
+        detect
+        and groups is None
+        and dataset.times is None
+        and (entity := find_entity(dataset, classes, copies))
+    ):
         dataset, groups = dataset.grouped_by(entity.name), entities_of(entity)
         reason = "is the id and repeats" if entity.is_id else "nearly settles the answer"
         said.append(
@@ -54,11 +56,23 @@ def choose_splitter(
         groups = joined
     if dataset.times is not None:
         column = dataset.schema.name_for("time")
-        forward = f"Each test set follows its training rows in {_name(column, 'time')}."
-        return dataset, Forward(strata, dataset.times, groups, column=column), (forward, *said)
+        return dataset, Forward(strata, dataset.times, groups, column=column), tuple(said)
     if groups is None:
         return dataset, Random(strata), ()
     return dataset, Grouped(strata, groups, column=dataset.schema.name_for("group")), tuple(said)
+
+
+def given_rules(dataset: Dataset) -> list[str]:
+    """How the user's own times and groups shape the split, a sentence each."""
+    time, group = (dataset.schema.name_for(role) for role in ("time", "group"))
+    rules = [
+        (dataset.times, f"Each test set follows its training rows in {_name(time, 'time')}."),
+        (
+            dataset.groups,
+            f"Rows with the same {_name(group, 'group')} stay on one side of every split.",
+        ),
+    ]
+    return [sentence for given, sentence in rules if given is not None]
 
 
 def joined_groups(groups: Indices | None, copies: Indices | None) -> Any:

@@ -75,10 +75,9 @@ def second_look(
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
             design, units = _design_for(plan, look)
             figure = _figure(plan, design, units, as_chosen)
-            if is_clearly_worse(figure) and len(method.candidates) > 1:
-                figure = _figure(
-                    plan, design, units, method
-                )  # Other parameters may suit this test.
+            if look.kind == "leak" and is_clearly_worse(figure) and len(method.candidates) > 1:
+                # The other columns may need other parameters.
+                figure = _figure(plan, design, units, method)
             if is_clearly_worse(figure):
                 cautions.append(Caution(look.kind, look.column, figure.value))
     return tuple(sorted(cautions, key=lambda caution: sign * caution.score))

@@ -95,6 +95,9 @@ class Outlook:
         """All that the user must know, the worst first."""
         return [*self.alarms(), *self.expectation()]
 
+    def paragraphs(self) -> list[list[str]]:
+        return [own for own in (self.alarms(), self.expectation()) if own]
+
     def alarms(self) -> list[str]:
         if np.isnan(self.score):
             return []

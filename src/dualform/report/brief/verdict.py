@@ -25,12 +25,16 @@ def train_command(study: Study) -> str | None:
 
 
 def verdict(study: Study) -> list[str]:
+    return [sentence for paragraph in paragraphs(study) for sentence in paragraph]
+
+
+def paragraphs(study: Study) -> list[list[str]]:
     """What new rows will get comes first, and the contest after it."""
     outlook, best = study.results.outlook, recommended(study)
-    sentences = [*outlook.sentences(), *findings.ranking(study), *findings.baseline_wins(study)]
+    sentences = [*findings.ranking(study), *findings.baseline_wins(study)]
     if best and outlook.beats_guessing and best.rank >= findings.guessing_rank(study):
         sentences.append(f"{best.name} does no better than guessing.")
-    return sentences
+    return [*outlook.paragraphs(), sentences]
 
 
 def metric_choice(study: Study) -> list[str]:
