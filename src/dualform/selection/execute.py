@@ -64,7 +64,9 @@ class Executor:
             if time.perf_counter() - started > _BRIEF_FIT * len(task[1]):
                 break
         threads = self.resources.at_once(len(fits), size)
-        if len(tasks) > 1 and (last := len(tasks) % threads):  # These would leave threads idle.
+        if len(tasks) == 1 < threads and tasks[0][0].folds == 1:  # One fold shares little work.
+            tasks, views = _cut(*tasks[0], len(fits)), {}
+        elif len(tasks) > 1 and (last := len(tasks) % threads):  # These would leave threads idle.
             tasks[-last:] = [own for task in tasks[-last:] for own in _cut(*task, threads // last)]
         self.resources.side_by_side(run_view, tasks, size)
 
