@@ -4,10 +4,16 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
+from dualform.columns.encoding import Sort
+from dualform.data.typed import Kind
 from dualform.learners.linear import LinearBaseline, LogisticBaseline
 from dualform.methods.recipe import Context, Recipe
 from dualform.selection.fits import Form
 from dualform.targets.target import Classes, Quantity
+
+_MOST_BINS = 255  # scikit-learn's default.
 
 
 def _trees(kind: str, context: Context, **params: Any) -> Any:
@@ -19,7 +25,23 @@ def _trees(kind: str, context: Context, **params: Any) -> Any:
 def _boosting(context: Context) -> Any:
     # To stop early it sets rows of every class aside, which a tiny class cannot spare.
     stops = "auto" if context.design.class_sizes.min(initial=10) >= 10 else False
-    return _trees("HistGradientBoosting", context, early_stopping=stops)
+    return _trees("HistGradientBoosting", context, early_stopping=stops, max_bins=_bins(context))
+
+
+def _bins(context: Context) -> int:
+    """Enough for every value of every column, which gives the same trees as more, and sooner."""
+    features, most = context.design.features, 2
+    if (
+        not {*context.design.encoder.sorts_} <= {Sort.NUMBER, Sort.LEVEL, Sort.GAP}
+        or context.design.is_sparse
+    ):
+        return _MOST_BINS
+    for column in range(features.shape[1]):
+        if features.kinds.get(column) != Kind.CATEGORY:
+            most = max(most, len(np.unique(features.values[:, column])))
+        if most >= _MOST_BINS:
+            return _MOST_BINS
+    return most
 
 
 _FOREST = Recipe(

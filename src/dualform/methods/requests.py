@@ -59,8 +59,9 @@ def build_method(request: Request, context: Context, budget: int | None = None) 
         (design.largest_fit, design.features.shape[1]),
     )
     fit_bytes = None
-    if says := vars(type(method.estimator)).get("_fit_bytes"):
-        fit_bytes = says(method.estimator, *shape)
+    kind = type(method.estimator)  # A user's subclass may have other needs.
+    if hasattr(kind, "_fit_bytes") and kind.__module__.startswith("dualform."):
+        fit_bytes = method.estimator._fit_bytes(*shape)
     elif method.named and not algorithm:
         fit_bytes = _COPIES_OF_A_TABLE * 8 * shape[0] * min(len(design.encoder.sources_), 10**4)
     for params in method.candidates:

@@ -1,6 +1,7 @@
 """Runs units of work on this machine, giving each fit the rows in the form that it takes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
@@ -55,8 +56,9 @@ class LocalRunner:
 
     def run(self, units: Sequence[Unit], finish: Finish, advance: Advance) -> None:
         fits, recorder = self._fits(units), Recorder(self._design, finish, advance)
-        # A view of unprepared rows has the fits of every run, and so needs all of the threads.
-        for part in grouped(fits, lambda fit: self._unprepared.get(fit.team.form)).values():
+        # A view that all runs share needs all of the threads, and so has a turn of its own.
+        shared = self._shared, *self._unprepared.values()
+        for part in grouped(fits, lambda fit: fit.view in shared and fit.view).values():
             self._executor.run(part, lambda fit, result: recorder.add(*fits[fit], result))
 
     def describe(self, units: Sequence[Unit]) -> str:
@@ -71,7 +73,9 @@ class LocalRunner:
 
     def _fits(self, units: Sequence[Unit]) -> dict[Fit, tuple[Unit, RunFold]]:
         fold_view, fits = cache(self._fold_view), {}
-        for unit in units:
+        # Run by run, so that a method that holds Python's lock works beside one that does not.
+        by_run = sorted(units, key=lambda unit: unit.run)
+        for unit in units if self._design.shares_one_matrix else by_run:
             for number in reversed(unit.numbers):  # The final fit is the longest.
                 scores_all = unit.stage == GRID and number == self._design.splits.final
                 fold = RunFold(self._design, unit.run, number, scores_all)
@@ -80,7 +84,8 @@ class LocalRunner:
 
     def _view(self, form: Form, fold: RunFold, fold_view: Callable[[RunFold, Form], View]) -> View:
         if form in self._unprepared:
-            return self._unprepared[form]
+            is_one_of_many = self._design.splits.runs > self._resources.workers.count
+            return replace(self._unprepared[form]) if is_one_of_many else self._unprepared[form]
         if form == Form.DENSE and not self._design.is_sparse:
             form = Form.ENCODED
         if self._design.shares_one_matrix and form != Form.DENSE:
