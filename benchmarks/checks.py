@@ -24,7 +24,7 @@ from dualform.selection.settings import Settings
 from dualform.splits.choice import choose_splitter
 from dualform.study import conducting
 from dualform.study.cautions import looks_at
-from dualform.study.giveaways import find_giveaway
+from dualform.study.giveaways import find_giveaways
 from dualform.study.outlook import Outlook
 from dualform.study.significance import Resampling
 from dualform.study.winner import guess
@@ -41,7 +41,7 @@ def load(path: Path) -> Any:
 def findings(data: Any) -> str:
     order = planning.Order("compare", data, None, None, planning.Reading(), methods="knn")
     plan = planning.plan_of(order, data, Settings(runs=1, folds=2, stratify=True))
-    splitter, looks = plan.splitter, [f"{look.kind} {look.column}" for look in looks_at(plan)]
+    splitter, looks = plan.splitter, [f"{look.kind} {look.columns}" for look in looks_at(plan)]
     copies = 1 - len(np.unique(splitter.units)) / len(splitter)
     return f"{splitter.column or f'{copies:.1%} copies' * (copies > 0) or 'random'}; looks: {looks}"
 
@@ -78,7 +78,7 @@ def growth(rows: int) -> None:
     table["label"] = random.integers(0, 2, rows // 10)[who]
     data = load_data(table.iloc[random.integers(0, rows, rows)].reset_index(drop=True))
     data, splitter, _ = measure(lambda: choose_splitter(data, data.y, True, 0), spent)
-    measure(lambda: find_giveaway(data.features, data.y, random), spent)
+    measure(lambda: find_giveaways(data.features, data.y, random), spent)
     test = splitter.hold_out(0.2, random).held_out
     truth, resampling = data.y[test], Resampling([splitter.units[test]], splitter.kind)
     tested = {name: [Tested(truth, truth, random.random((len(test), 1)))] for name in "abcde"}

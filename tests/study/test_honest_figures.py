@@ -159,6 +159,14 @@ def test_a_column_that_gives_the_answer_away_is_named(job, options, random):
     assert f"but {caution['score']:.3f} without it" in words and "drop='score'" in words
 
 
+def test_a_model_s_two_probabilities_are_left_out_together(random):
+    rows = churn(random).assign(other=lambda rows: 1 - rows.score)
+    result = compare(rows, **QUICK)
+    assert [each["column"] for each in result.summary["cautions"]] == ["score", "other"]
+    assert "without them" in repr(result) and "drop='score,other'" in repr(result)
+    assert expected(compare(rows, drop="score,other", **QUICK))["score"] > 15
+
+
 def test_a_user_s_pipeline_and_test_set_get_the_second_look(random):
     rows = churn(random).assign(plan=random.choice(["a", "b"], 500))
     own = make_pipeline(

@@ -32,7 +32,7 @@ from dualform.splits.copies import first_rows, repeats_matter
 from dualform.splits.entities import entities_of
 from dualform.splits.runs import TEST
 from dualform.splits.splitters import Forward, Grouped, Splitter
-from dualform.study.giveaways import find_giveaway
+from dualform.study.giveaways import find_giveaways
 from dualform.study.outlook import Caution, Outlook
 from dualform.study.results import MethodResults
 from dualform.study.significance import Resampling
@@ -47,12 +47,12 @@ _BIRTH = re.compile(r"birth|born|\bdob\b", re.I)
 
 
 class Look(NamedTuple):
-    """Another way to test. `without` is a feature to leave out."""
+    """Another way to test. `without` are features to leave out."""
 
     kind: Any
-    column: str
+    columns: list[str]
     splitter: Splitter
-    without: int | None = None
+    without: tuple[int, ...] = ()
 
 
 def second_look(
@@ -79,20 +79,20 @@ def second_look(
                 # The other columns may need other parameters.
                 figure = _figure(plan, design, units, method)
             if is_clearly_worse(figure):
-                cautions.append(Caution(look.kind, look.column, figure.value))
+                cautions += [Caution(look.kind, column, figure.value) for column in look.columns]
     return tuple(sorted(cautions, key=lambda caution: sign * caution.score))
 
 
 def looks_at(plan: Plan) -> Iterator[Look]:
     """The tests that the table suggests. A given test set, or time, settles how to split."""
     dataset, splitter = plan.dataset, plan.splitter
-    if (feature := _giveaway(plan.design)) is not None:
-        yield Look("leak", _name(dataset, feature), splitter, feature)
+    if features := _giveaways(plan.design):
+        yield Look("leak", [_name(dataset, each) for each in features], splitter, (*features,))
     if plan.test is not None or isinstance(splitter, Forward):
         return
     groups = splitter.groups if isinstance(splitter, Grouped) else None
     for feature, times in _dates(dataset):
-        yield Look("drift", _name(dataset, feature), Forward(splitter.strata, times, groups))
+        yield Look("drift", [_name(dataset, feature)], Forward(splitter.strata, times, groups))
     ids = [
         each
         for each in dataset.code_columns
@@ -101,17 +101,17 @@ def looks_at(plan: Plan) -> Iterator[Look]:
     ids = [each for each in ids if repeats_matter(each.codes, splitter.strata)]
     for each in sorted(ids, key=lambda each: -each.codes.max())[:_MOST_COLUMNS]:
         unseen = Grouped(splitter.strata, joined_groups(entities_of(each), groups))
-        yield Look("entity", each.name, unseen)
+        yield Look("entity", [each.name], unseen)
 
 
-def _giveaway(design: Design) -> int | None:
+def _giveaways(design: Design) -> list[int]:
     """Among training rows. Within a group any column can seem to tell, so one row of each does."""
     rows = design.first_training_set()
     if isinstance(design.splitter, Grouped):
         firsts = first_rows(design.splitter.groups[rows])
         rows = rows[firsts] if len(firsts) >= _MANY_GROUPS else rows
     random = np.random.default_rng(design.settings.seed)
-    return find_giveaway(design.features[rows], design.answers[rows], random)
+    return find_giveaways(design.features[rows], design.answers[rows], random)
 
 
 def _dates(dataset: Dataset) -> list[tuple[int, Any]]:
@@ -134,12 +134,13 @@ def _design_for(plan: Plan, look: Look) -> tuple[Design, Indices]:
     if usual.has_test and isinstance(plan.splitter, Forward):
         runs = usual.settings.runs  # Other steps would be other periods.
     frame = usual.frame
-    if look.without is not None:
+    if look.without:
         sources = [
-            own and replace(own, features=own.features.without([look.without])) for own in sources
+            own and replace(own, features=own.features.without(look.without)) for own in sources
         ]
-        if frame is not None and look.column in frame:  # A user's pipeline may name the column.
-            frame = frame.assign(**{look.column: frame[look.column].iloc[[0] * len(frame)].array})
+        if frame is not None:  # A user's pipeline may name the columns, so they are made constant.
+            first_row = frame.iloc[[0] * len(frame)]
+            frame = frame.assign(**{j: first_row[j].array for j in look.columns if j in frame})
     settings = replace(usual.settings, runs=runs, test_size=share)
     design = draw_design(*sources, look.splitter, settings)  # type: ignore[call-arg,arg-type]
     # Without drift, rows of one time are as independent as any. So blocks of time are no units.

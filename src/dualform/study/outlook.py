@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from dualform.study.significance import Resampling
 from dualform.study.winner import beats_guessing, best_figure
 from dualform.targets.metrics import Metric, Tested
-from dualform.text import option, quoted
+from dualform.text import joined, option, quoted
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,8 @@ class Outlook:
                 else f"{self.method} does not clearly beat"
             )
             return [f"{who} guessing. {self._guess()}"]
-        return [sentence for caution in self.cautions for sentence in self._both(caution)]
+        tests = groupby(self.cautions, lambda caution: (caution.kind, caution.score))
+        return [text for test, own in tests for text in self._both(*test, [c.column for c in own])]
 
     def expectation(self) -> list[str]:
         if np.isnan(self.score):
@@ -130,13 +132,16 @@ class Outlook:
             said.append(self._guess())  # Such a figure says nothing by itself.
         return said
 
-    def _both(self, caution: Caution) -> list[str]:
-        column, name = quoted(caution.column), caution.column
+    def _both(self, kind: str, score: float, columns: list[str]) -> list[str]:
+        column, name = joined(map(quoted, columns)), ",".join(columns)
+        which, it, it_is = (
+            ("each of which", "them", "they are") if columns[1:] else ("which", "it", "it is")
+        )
         usual, other, advice = {
             "leak": (
-                f"with {column}, which nearly gives the answer alone",
-                "without it",
-                f"The first figure holds only if {column} is known before the answer is. If not, "
+                f"with {column}, {which} nearly gives the answer alone",
+                f"without {it}",
+                f"The first figure holds only if {it_is} known before the answer is. If not, "
                 f"the second holds: give {option('drop', name)}.",
             ),
             "drift": (
@@ -151,8 +156,8 @@ class Outlook:
                 f"The first figure holds only if the same values of {column} come again. If not, "
                 f"the second holds: give {option('group', name)}.",
             ),
-        }[caution.kind]
-        first, second = self._named(self.score), self._text(caution.score)
+        }[kind]
+        first, second = self._named(self.score), self._text(score)
         return [f"{self.method} has {first} {usual}, but {second} {other}.", advice]
 
     def _guess(self) -> str:
