@@ -261,3 +261,9 @@ def test_a_lone_column_of_sentences_has_no_separator(header, saved):
 def test_dates_and_amounts_in_the_first_row_are_no_header(saved):
     rows = '2024-01-05,$5,"$1,200"\n2024-02-05,$6,$70\n2024-03-05,$9,$80\n'
     assert load_data(saved(rows), label=3).y.tolist() == [1200, 70, 80]
+
+
+def test_a_flag_beside_absent_labels_is_no_label_where_an_id_is_left_out(saved):
+    rows = [f"{n},{n}.5,{n % 3 // 2}" for n in range(30)]
+    first = load_data(saved("".join(f"{row},{n % 2}\n" for n, row in enumerate(rows))), label=4)
+    assert (predicted(saved("\n".join(rows), "new.csv"), first) == first.X).all()

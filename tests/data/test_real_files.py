@@ -132,6 +132,7 @@ def test_a_declared_category_is_its_number_where_training_had_numbers(saved):
         (ARFF + "1,2,30,?\n", "line 9: '1,2,30,\\?' has a value that its attribute does not"),
         (ARFF + "1,2,10,?\n1,big,10,?\n", "line 10: .* a word where"),
         (ARFF + "1,2\n", "line 9: .* one value for each attribute"),
+        (ARFF + "{0 0, 30 ?}\n", "line 9: .* one value for each attribute"),
         (ARFF, "has no rows"),
         ("@relation t\n@attribute bag relational\n", "line 2: .* declares a type"),
         ("1 1:1\n1,234 2:1\n2 1:3\n", "line 2: '1,234' .* multi-label"),

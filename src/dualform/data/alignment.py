@@ -133,9 +133,11 @@ def _by_position(
             _require_known_labels(table, schema.label, schema)
         return schema.features, schema.label
     present = np.delete(np.arange(table.width), sorted(filler - {given}))
-    # With one unused column, a table could lack that or the labels. Only classes can show which.
+    # With one unused column, a table could lack that or the labels. Only classes can show which,
+    # and only if the feature beside them does not look like them.
     lacks_labels = schema.label is not None and len(present) == schema.width - 1 and given is None
-    may_tell = schema.classes is not None and table.lines is not None
+    is_alike = schema.stand_in is not None and schema.stand_in.sum() > 0.5
+    may_tell = schema.classes is not None and table.lines is not None and not is_alike
     if len(present) == wanted + 1 and inline and (may_tell or not lacks_labels):
         label = _label_position(table, present, schema, reading) if given is None else given
         if label is not None:

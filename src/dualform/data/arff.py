@@ -70,6 +70,8 @@ def read_arff(pieces: Iterable[Piece], name: str) -> Table:
         codes = {j: {"": 0} for j, kind in enumerate(types) if kind == "STRING"}
         for row in file["data"]:
             for j, value in sorted(row.items()) if is_sparse else enumerate(row):
+                if not 0 <= j < len(names):  # The parser lets it pass, and SciPy checks no bounds.
+                    raise _arff.BadDataFormat(content)
                 if j in codes:
                     value = codes[j].setdefault(value or "", len(codes[j]))
                 columns.append(j)
