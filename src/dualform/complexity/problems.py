@@ -20,9 +20,16 @@ Examples = tuple[np.ndarray, np.ndarray]  # Patterns (trials, count, n) and ±1 
 
 @dataclass(frozen=True)
 class Majority:
-    """Label a pattern by the majority of its first `k` coordinates, for an odd `k`.
+    """A problem for `sample_complexity`: the label is the majority of the first coordinates.
 
-    >>> Majority(3)(np.array([[1, -1, -1, 1], [-1, 1, 1, -1]])).tolist()
+    Parameters
+    ----------
+    k : int
+        How many coordinates vote. It must be odd.
+
+    Examples
+    --------
+    >>> Majority(3)([[1, -1, -1, 1], [-1, 1, 1, -1]]).tolist()
     [-1, 1]
     """
 

@@ -22,7 +22,22 @@ _ROUND_DIMS = [factor * 10**power for power in range(8) for factor in (1, 2, 5)]
 
 @dataclass(frozen=True)
 class ComplexityResult:
-    """`learners` maps each learner's name to its points, in order of dimension."""
+    """What `sample_complexity` returns. It prints as a table, in a notebook too.
+
+    Attributes
+    ----------
+    learners : dict
+        Each learner's points, in order of dimension. A point has the dimension `n`, the sample
+        complexity `m`, the ends `low` and `high` of its 95% interval, and the other fields of a
+        point in summary.json.
+
+    Examples
+    --------
+    >>> from dualform.complexity import sample_complexity
+    >>> result = sample_complexity("1nn", dims=[10, 20], simulate_up_to=0)
+    >>> result.to_frame()["m"].tolist()
+    [173, 8805]
+    """
 
     learners: dict[str, list[Point]]
     _settings: Settings = field(repr=False)
@@ -67,7 +82,27 @@ class ComplexityResult:
 
 
 def load_complexity(folder: str | PathLike[str]) -> ComplexityResult:
-    """Read the results that `dualform complexity` or a result's `save` wrote to `folder`."""
+    """Open the saved results of a run of the lab.
+
+    Parameters
+    ----------
+    folder : str or path
+        Where `dualform complexity`, or a result's `save`, wrote them.
+
+    Returns
+    -------
+    ComplexityResult
+        Equal to the result that was saved.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from dualform.complexity import sample_complexity
+    >>> with TemporaryDirectory() as folder:
+    ...     sample_complexity("1nn", dims=[10], simulate_up_to=0).save(folder)
+    ...     load_complexity(folder).learners["1nn"][0].m
+    173
+    """
     return ComplexityResult(*store.load(folder))
 
 

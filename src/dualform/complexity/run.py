@@ -46,31 +46,38 @@ def sample_complexity(
 
     Parameters
     ----------
-    learners
+    learners : str, classifier, list or dict, optional
         "perceptron", "winnow", "least-squares", "1nn" or a scikit-learn classifier; a list of
         these; or a dictionary of them by name. Default: the four built-in ones.
-    dims
+    dims : list of int or str, optional
         Dimensions, as numbers or as text such as "1-20,50". Default: 1 to 100.
-    problem
+    problem : callable or object, optional
         A function that labels the rows of an array of ±1 patterns, such as `Majority(3)`, or an
         object whose `sample(rng, count, n)` returns patterns and labels. Default: the label is
         the first coordinate.
-    target
+    target : float or str, default=0.1
         The expected error to reach, below one half.
-    precision
+    precision : float or str, default=0.03
         Trials are added until the 95% interval is within this share of m, or within one example.
-    seed
+    seed : int, default=0
         Fixes every pattern. The result does not depend on `n_jobs`.
-    max_examples
+    max_examples : int, optional
         The longest sample to try before giving a point up. Default: far past the likely answer.
-    simulate_up_to
+    simulate_up_to : int, optional
         The last dimension in which 1-NN is simulated as well as given by its formula. Default:
         while it needs at most 10,000 examples.
-    time_limit
+    time_limit : float, default=3600
         Seconds. A request forecast to take longer is refused, and a run that does is cut short.
-    n_jobs
+    n_jobs : int, optional
         Threads. Default: all that the host allows.
 
+    Returns
+    -------
+    ComplexityResult
+        A point for each learner and dimension.
+
+    Examples
+    --------
     >>> result = sample_complexity(["least-squares", "1nn"], dims=[20], simulate_up_to=0)
     >>> [(name, point.m, point.method) for name, [point] in result.learners.items()]
     [('least-squares', 13, 'simulation'), ('1nn', 8805, 'formula')]

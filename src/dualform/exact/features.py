@@ -57,11 +57,25 @@ class Feature:
 
 
 def feature_map(kernel: Kernel, dim: int, order: int | None = None) -> list[sympy.Expr]:
-    """The features φ with ⟨φ(x), φ(y)⟩ = k(x, y), as expressions in the symbols x1 … x<dim>.
+    """List the features φ with ⟨φ(x), φ(y)⟩ = k(x, y).
 
-    They come by rising degree, pure powers first. A Gaussian has infinitely many: `order` is the
-    last power of its series to keep, and the identity then holds approximately.
+    Parameters
+    ----------
+    kernel : kernel object
+        One from `dualform.kernels`.
+    dim : int
+        The number of coordinates of a point.
+    order : int, optional
+        A Gaussian has infinitely many features, and needs this last power of its series to keep.
+        The identity then holds approximately.
 
+    Returns
+    -------
+    list of SymPy expressions
+        In the symbols x1, x2, …, by rising degree, and with pure powers first.
+
+    Examples
+    --------
     >>> from dualform.kernels import Polynomial
     >>> feature_map(Polynomial(2, coef0=1), 2)
     [1, sqrt(2)*x1, sqrt(2)*x2, x1**2, x2**2, sqrt(2)*x1*x2]

@@ -28,16 +28,29 @@ class Update(NamedTuple):
 
 
 class PerceptronTrace(WorkedExample):
-    """A run of the perceptron with the rule sign(⟨w, φ(x)⟩).
+    """A run of the perceptron with the rule sign(⟨w, φ(x)⟩), as `perceptron_trace` returns it.
 
     Attributes
     ----------
-    alpha : the number of updates on each point
-    w : the final weights, or None if the kernel has infinitely many features or more than 100
-    updates : one (epoch, point, score, alpha, w) for each mistake
-    epochs : the number of passes made
-    converged : whether the last pass made no mistake
-    cycles : whether w came back to an earlier value, which proves that it never converges
+    alpha : list of int
+        The number of updates on each point.
+    w : list or None
+        The final weights, or None if the kernel has more than 100 features.
+    updates : list of named tuples
+        For each mistake: its `epoch` (from 1), its `point` (from 0), the `score` before the update,
+        and `alpha` and `w` after it.
+    epochs : int
+        The number of passes made.
+    converged : bool
+        Whether the last pass made no mistake.
+    cycles : bool
+        Whether w came back to an earlier value, which proves that it never converges.
+
+    Examples
+    --------
+    >>> trace = perceptron_trace([[2, 1], [1, 2], [-1, 1]], [1, -1, -1])
+    >>> trace.alpha, trace.w, trace.updates[1].score
+    ([1, 1, 0], [1, -1], 4)
     """
 
     def __init__(self, sample: Sample, kernel: Kernel, max_iter: int) -> None:
@@ -84,10 +97,29 @@ def perceptron_trace(
     kernel: Kernel = Linear(),  # noqa: B008
     max_iter: int = 20,
 ) -> PerceptronTrace:
-    """Run the perceptron over the points in their order, for at most `max_iter` epochs.
+    """Run the perceptron over the points in their order, and record every update.
 
     It updates whenever yᵢ·score ≤ 0, and stops early once it converges or provably cycles.
 
+    Parameters
+    ----------
+    X : array-like of shape (n_points, dim)
+        The points. Coordinates are integers, fractions, decimals or sums of square roots, as
+        numbers or as text such as "1/3". A float means the decimal that it prints as.
+    y : array-like of shape (n_points,)
+        Labels of two classes, of which the larger is +1.
+    kernel : kernel object, default=Linear()
+        One from `dualform.kernels`.
+    max_iter : int, default=20
+        The most epochs.
+
+    Returns
+    -------
+    PerceptronTrace
+        The run, which prints its steps.
+
+    Examples
+    --------
     >>> from dualform.kernels import Polynomial
     >>> xor = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [-1, 1, 1, -1]
     >>> perceptron_trace(*xor).cycles

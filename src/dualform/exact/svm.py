@@ -21,15 +21,28 @@ if TYPE_CHECKING:
 
 
 class HardMarginSVM(WorkedExample):
-    """The rule sign(⟨w, φ(x)⟩ − t) of widest margin. All numbers are exact SymPy numbers.
+    """The rule sign(⟨w, φ(x)⟩ − t) of widest margin, as `hard_margin_svm` returns it.
+
+    All numbers are exact SymPy numbers.
 
     Attributes
     ----------
-    alpha : one multiplier for each point
-    support : the positions, from 0, of the points whose multiplier is positive
-    w : the weights, one for each feature of `feature_map(kernel, dim)`
-    t : the threshold
-    margin : 1/‖w‖, the distance from the boundary to the nearest point in feature space
+    alpha : list
+        One multiplier for each point.
+    support : list of int
+        The positions, from 0, of the points whose multiplier is positive.
+    w : list
+        The weights, one for each feature of ``feature_map(kernel, dim)``.
+    t : number
+        The threshold.
+    margin : number
+        1/‖w‖, the distance from the boundary to the nearest point in feature space.
+
+    Examples
+    --------
+    >>> svm = hard_margin_svm([[0], [3], [5]], [-1, 1, 1])
+    >>> svm.support, svm.margin
+    ([0, 1], 3/2)
     """
 
     def __init__(self, problem: Problem, solution: Solution) -> None:
@@ -87,17 +100,50 @@ class Overlap(WorkedExample):
 
 
 class NotSeparableError(InputError):
-    """No boundary separates the classes under this kernel. `proof` shows why."""
+    """No boundary separates the classes under this kernel. It is a `ValueError`.
+
+    Attributes
+    ----------
+    proof : Overlap
+        A weighted mean that both classes share. It has the points' `weights`, and prints its steps.
+
+    Examples
+    --------
+    >>> try:
+    ...     hard_margin_svm([-1, "1/3", 2], [1, -1, 1])
+    ... except NotSeparableError as error:
+    ...     print(error.proof.weights)
+    [5/9, 1, 4/9]
+    """
 
     proof: Overlap
 
 
 def hard_margin_svm(X: Any, y: Any, kernel: Kernel = Linear()) -> HardMarginSVM:  # noqa: B008
-    """Minimise ‖w‖ subject to yᵢ(⟨w, φ(xᵢ)⟩ − t) ≥ 1, for a linear or polynomial kernel.
+    """Minimise ‖w‖ subject to yᵢ(⟨w, φ(xᵢ)⟩ − t) ≥ 1, exactly.
 
-    Coordinates are integers, fractions, decimals or sums of square roots, as numbers or as text.
-    Of the two classes in y, the larger is +1. Raises `NotSeparableError` if there is no solution.
+    Parameters
+    ----------
+    X : array-like of shape (n_points, dim)
+        The points. Coordinates are integers, fractions, decimals or sums of square roots, as
+        numbers or as text such as "1/3". A float means the decimal that it prints as.
+    y : array-like of shape (n_points,)
+        Labels of two classes, of which the larger is +1.
+    kernel : kernel object, default=Linear()
+        A linear or polynomial kernel, or a sum or product of those.
 
+    Returns
+    -------
+    HardMarginSVM
+        The solution, which prints its steps.
+
+    Raises
+    ------
+    NotSeparableError
+        If no boundary separates the classes.
+
+    Examples
+    --------
     >>> svm = hard_margin_svm([[1, 3], [2, 1], [0, 1]], [1, 1, -1])
     >>> svm.alpha, svm.w, svm.t, svm.margin
     ([1/4, 3/8, 5/8], [1, 1/2], 3/2, 2*sqrt(5)/5)

@@ -24,9 +24,19 @@ class FeatureMap(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel : a kernel object, or None for Polynomial(2, coef0=1)
-    order : the last power of a Gaussian's series to keep. Polynomial kernels need none.
+    kernel : kernel object, optional
+        One from `dualform.kernels`. The default is ``Polynomial(2, coef0=1)``.
+    order : int, optional
+        The last power of a Gaussian's series to keep. Polynomial kernels need none.
 
+    Attributes
+    ----------
+    n_features_in_, n_output_features_ : int
+        The number of columns before and after the map.
+
+    Examples
+    --------
+    >>> from dualform.kernels import Polynomial
     >>> FeatureMap(Polynomial(2)).fit_transform([[1, 2]]).round(3)
     array([[1.   , 4.   , 2.828]])
     """

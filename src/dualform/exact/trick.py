@@ -23,13 +23,21 @@ if TYPE_CHECKING:
 
 
 class FeatureExplanation(WorkedExample):
-    """A feature map, applied to any points that were given.
+    """A feature map, applied to any points that were given, as `explain_features` returns it.
 
     Attributes
     ----------
-    features : as `feature_map` returns them, or an empty list if the kernel has no such map
-    vectors : φ(x) for each point
-    kernel_value, dot_product : k(x, y) and ⟨φ(x), φ(y)⟩ if there are two points, or else None
+    features : list
+        As `feature_map` returns them, or an empty list if the kernel has no such map.
+    vectors : list of lists
+        φ(x) for each point.
+    kernel_value, dot_product : number or None
+        k(x, y) and ⟨φ(x), φ(y)⟩, if there are two points.
+
+    Examples
+    --------
+    >>> explain_features(Polynomial(2), dim=2).features
+    [x1**2, x2**2, sqrt(2)*x1*x2]
     """
 
     def __init__(
@@ -239,11 +247,29 @@ def explain_features(
     dim: int | None = None,
     order: int | None = None,
 ) -> FeatureExplanation:
-    """Derive the feature map and apply it to the points X. Two points show the kernel trick.
+    """Derive a kernel's feature map and apply it to points. Two points show the kernel trick.
 
-    Labels y allow a plot. Without points, `dim` is 2 unless given. A Gaussian's series is cut
-    after the power `order`, 3 unless given.
+    Parameters
+    ----------
+    kernel : kernel object
+        One from `dualform.kernels`.
+    X : array-like of shape (n_points, dim), optional
+        The points, as for `hard_margin_svm`.
+    y : array-like of shape (n_points,), optional
+        Labels of two classes, which allow a plot.
+    dim : int, optional
+        The number of coordinates, if there are no points. The default is 2.
+    order : int, optional
+        The last power of a Gaussian's series to keep. The default is 3.
 
+    Returns
+    -------
+    FeatureExplanation
+        The map and the points' images, which prints its steps.
+
+    Examples
+    --------
+    >>> from dualform.kernels import Polynomial
     >>> trick = explain_features(Polynomial(2), [[1, 2], [3, 2]])
     >>> trick.vectors, trick.kernel_value, trick.dot_product
     ([[1, 4, 2*sqrt(2)], [9, 4, 6*sqrt(2)]], 49, 49)

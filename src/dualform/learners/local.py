@@ -77,20 +77,32 @@ class LocalClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     Time and memory grow in step with the rows, whatever the classifier. Cells are drawn by
     Euclidean distance, so scale the features before this estimator and not inside it.
 
-    Args:
-        estimator: Any classifier. A `GridSearchCV` tunes each cell. A `class_weight` of "balanced"
-            balances the whole table, and a `random_state` of None is drawn from this one's.
-        cell_size: The most rows that one clone trains on. About half of them are its own, and the
-            others are shared with the cells around it. A table this small is one cell.
-        random_state: The seed of the cells.
-        n_jobs: Threads. None means all that the host allows. It changes no result.
-        cache_size: The megabytes for cells that train side by side, at 8 · cell_size² bytes each.
-            None means half of the free memory.
+    Parameters
+    ----------
+    estimator : classifier
+        Any but one with a precomputed kernel. A `GridSearchCV` tunes each cell. A `class_weight` of
+        "balanced" balances the whole table, and a `random_state` of None is drawn from this one's.
+    cell_size : int, default=6000
+        The most rows that one clone trains on. About half of them are its own, and the others are
+        shared with the cells around it. A table this small is one cell.
+    random_state : int, RandomState or None, default=0
+        The seed of the cells.
+    n_jobs : int, optional
+        Threads, by default all that the host allows. They change no result.
+    cache_size : float, optional
+        The megabytes for cells that train side by side, at 8 · cell_size² bytes each. The default
+        is half of the free memory, up to 8 GB.
 
-    Attributes:
-        classes_: The labels, sorted.
-        estimators_: Each cell's classifier, or its search's best. None for a cell of one class.
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    estimators_ : list
+        Each cell's classifier, or its search's best. None for a cell of one class.
 
+    Examples
+    --------
+    >>> import numpy as np
     >>> from dualform import SVC
     >>> X = np.random.default_rng(0).uniform(0, 8, size=(6000, 2))
     >>> y = X.astype(int).sum(axis=1) % 2  # A chessboard.

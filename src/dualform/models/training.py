@@ -77,7 +77,9 @@ def train(
         Whether the model gets probabilities, or intervals, from held-out rows. By default it does,
         unless a classifier would need folds of over 10,000 rows for that alone.
     out : path, optional
-        Where to save the model. `force` replaces a file that is there.
+        Where to save the model.
+    force : bool
+        Replace a file that is there.
     n_jobs, memory, scheduler, progress
         As for `run_study`.
     **reading

@@ -27,11 +27,21 @@ _DATA_KEYS = ("name", "hash", "rows", "features", "classes", "labels")
 
 
 class StudyResult:
-    """What `run_study` returns. A notebook shows it as a table.
+    """What `compare`, `run_study` and `load_study` return. It prints as a ranking.
 
-    Attributes:
-        summary: The content of summary.json.
-        folder: Where the study is saved, or None.
+    Attributes
+    ----------
+    summary : dict
+        The content of summary.json.
+    folder : Path or None
+        Where the study is saved, if it is.
+
+    Examples
+    --------
+    >>> from dualform import run_study
+    >>> result = run_study("digits", methods={"knn": {"n_neighbors": 1}}, runs=2, per_class=10)
+    >>> result.to_frame("runs")[["method", "run"]].values.tolist()
+    [['knn', 0], ['knn', 1]]
     """
 
     def __init__(self, results: Results, folder: Path | None) -> None:
@@ -39,7 +49,20 @@ class StudyResult:
         self._results = results
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> Path:
-        """Write the study to a folder, as `out` would have. `force` replaces what that holds."""
+        """Write the study to a folder, as the argument `out` would have.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write.
+        force : bool, default=False
+            Replace a study that is there.
+
+        Returns
+        -------
+        Path
+            The folder.
+        """
         with locked(path := Path(folder).expanduser()):
             (saved := Folder(path)).begin(self._results.manifest, force)
             saved.save_rows(self._results.arrays)
@@ -51,11 +74,22 @@ class StudyResult:
         return path
 
     def to_frame(self, table: str = "selected", method: str | None = None) -> "pandas.DataFrame":
-        """One of the study's tables, for all methods or for one. Errors are in percent.
+        """Give one of the study's tables as a data frame. Errors are in percent.
 
-        There is a row for each method ("selected"), candidate ("grid"), run ("runs"), class
-        ("classes"), pair of classes ("confusions"), hard row ("hardest"), held-out prediction
-        ("predictions"), column ("importances") or pair of methods ("tests").
+        Parameters
+        ----------
+        table : str, default="selected"
+            What the frame has a row for: each method ("selected"), candidate ("grid"), run
+            ("runs"), class ("classes"), pair of classes ("confusions"), hard row ("hardest"),
+            held-out prediction ("predictions"), column ("importances") or pair of methods
+            ("tests").
+        method : str, optional
+            One method's name. By default, all are included.
+
+        Returns
+        -------
+        pandas.DataFrame
+            If the rows have ids, the column `id` joins "hardest" and "predictions" to your table.
         """
         import pandas
 
@@ -80,10 +114,23 @@ class StudyResult:
     def plot(
         self, kind: str = "ranking", method: str | None = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """Draw one of the report's plots on these axes, or on new ones, and return them.
+        """Draw one of the report's plots.
 
-        "ranking", "roc" and "precision-recall" show all methods. "confusion", "grid" and
-        "importances" show one, by default the best.
+        Parameters
+        ----------
+        kind : str, default="ranking"
+            "ranking" shows all methods, and "grid" and "importances" show one. Classes also have
+            "roc", "precision-recall", "confusion" and "reliability". A quantity has "predictions",
+            "residuals" and "drift".
+        method : str, optional
+            The method to show. By default all, or the best.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that hold the plot.
         """
         from dualform.report.plots import plot
 
@@ -159,7 +206,27 @@ def default_folder(data_name: str, command: str = "study") -> Path:
 
 
 def load_study(folder: str | PathLike[str]) -> StudyResult:
-    """Open a saved study, without training."""
+    """Open a saved study, without training and without its data.
+
+    Parameters
+    ----------
+    folder : str or path
+        Where `compare`, `study` or a result's `save` wrote it.
+
+    Returns
+    -------
+    StudyResult
+        The study's tables.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from dualform import run_study
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = run_study("digits", methods="knn", runs=1, per_class=30, out=folder)
+    ...     list(load_study(folder).summary["methods"])
+    ['knn']
+    """
     path = Path(folder).expanduser()
     with complete(path):
         result = StudyResult(Results.load(path), path)
