@@ -1,4 +1,4 @@
-"""Make docs/complexity-proofs.md from the proofs in the lab's report. Needs a recent Pandoc."""
+"""Make docs/theory/complexity-proofs.md from the proofs in the lab's report. Needs Pandoc."""
 
 import hashlib
 import re
@@ -12,8 +12,8 @@ HEAD = """\
 
 # Sample complexity: theorems and proofs
 
-The report of [`dualform complexity`](complexity.md) prints these proofs and plots each bound
-against measurements.
+The report of [`dualform complexity`](../reference/complexity.md) prints these proofs and plots
+each bound against measurements.
 
 """
 
@@ -27,7 +27,7 @@ def main() -> None:
     # GitHub typesets a formula only if it stays on one line.
     body = re.sub(r"\$`.*?`\$", lambda math: re.sub(r"\n(> )?", " ", math[0]), body, flags=re.S)
     head = HEAD.format(digest=hashlib.sha256(source.encode()).hexdigest()[:16])
-    (ROOT / "docs/complexity-proofs.md").write_text(head + body, encoding="utf-8")
+    (ROOT / "docs/theory/complexity-proofs.md").write_text(head + body, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from dualform.cli.explain import app
 
 DOCS = Path(__file__).parents[2] / "docs"
-pytestmark = pytest.mark.parametrize("page", ["tutorial.md", "explain.md"])
+pytestmark = pytest.mark.parametrize("page", ["theory/tutorial.md", "reference/explain.md"])
 
 
 def blocks(page, language):

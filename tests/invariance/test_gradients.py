@@ -23,7 +23,7 @@ def features(images, **params):
 
 
 def by_the_definition(image, cells, align):
-    """The steps of docs/images.md, one gradient at a time."""
+    """The steps of docs/theory/images.md, one gradient at a time."""
     lines, columns = np.indices(image.shape)
     outermost = np.isin(lines, [0, lines.max()]) | np.isin(columns, [0, columns.max()])
     ink = image - np.median(image[outermost])

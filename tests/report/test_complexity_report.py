@@ -112,6 +112,6 @@ def test_a_leader_is_named_only_if_the_intervals_are_apart(low, words):
 def test_the_docs_hold_the_present_proofs():
     files = (ROOT / f"src/dualform/report/complexity/{name}.typ" for name in ("proofs", "majority"))
     source = "\n".join(path.read_text(encoding="utf-8") for path in files)
-    page = (ROOT / "docs/complexity-proofs.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/theory/complexity-proofs.md").read_text(encoding="utf-8")
     digest = hashlib.sha256(source.encode()).hexdigest()[:16]
     assert digest in page, "run python scripts/proofs_page.py"

@@ -1,4 +1,4 @@
-"""The sizes past which exact work is refused. docs/explain.md states them for users."""
+"""The sizes past which exact work is refused. docs/reference/explain.md states them."""
 
 from dualform.errors import InputError
 

@@ -1,4 +1,4 @@
-"""The compiled loop of `GradientFeatures`. docs/images.md states each step."""
+"""The compiled loop of `GradientFeatures`. docs/theory/images.md states each step."""
 
 import math
 
