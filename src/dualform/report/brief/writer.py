@@ -68,7 +68,8 @@ def _add_ranking(document: Document, study: Study) -> None:
             )
         rows.append([*row, gap])
     header = ["Method", *(metric.heading() for metric in metrics), f"Against {best.name}"]
-    document.table("ranking", header, rows)
+    end = None if study.comparisons else -1
+    document.table("ranking", header[:end], [row[:end] for row in rows])
 
 
 def _describe(study: Study, method: ReportedMethod) -> list[str]:
