@@ -8,7 +8,7 @@ import typer
 from dualform.cli.console import say
 from dualform.cli.options import flag
 from dualform.errors import InputError
-from dualform.text import joined
+from dualform.text import counted, joined, listed
 
 
 def export(
@@ -25,5 +25,6 @@ def export(
     loaded = load_model(model)
     if out.expanduser().exists() and out.expanduser().samefile(model.expanduser()):
         raise InputError(f"{out} is the model itself. Give another name with --out.")
-    outputs = export_onnx(loaded, out, force)
-    say(f"Wrote {out}. Its input X is float64 [row, column], and it gives {joined(outputs)}.")
+    columns, outputs = export_onnx(loaded, out, force)
+    say(f"Wrote {out}, which gives {joined(outputs)}.")
+    say(f"Its input X is a float64 table of {counted(len(columns), 'column')}: {listed(columns)}.")

@@ -46,14 +46,12 @@ class Kind:
     def converted(self, instance: Any, state: dict[str, Any]) -> dict[str, Any]:
         """In today's fields, if the learner's state class converts older ones in `from_stored`."""
         algorithm = algorithm_of(instance)
-        if not (state and algorithm and hasattr(algorithm.state, "from_stored")):
+        is_current = not state or state.keys() >= self.required(instance)
+        if is_current or not (algorithm and hasattr(algorithm.state, "from_stored")):
             return state
-        own = {key: part for key, part in state.items() if key not in self._attributes}
-        if own.keys() > (names := {each.name for each in _state_fields(instance)}):
-            return state  # A newer release wrote it.
-        now = algorithm.state.from_stored(own)
-        others = {key: part for key, part in state.items() if key not in own}
-        return others | {name: getattr(now, name) for name in names}
+        others = {key: state[key] for key in state.keys() & self._attributes.keys()}
+        now = algorithm.state.from_stored({key: state[key] for key in state.keys() - others.keys()})
+        return others | {each.name: getattr(now, each.name) for each in fields(now)}
 
     def state_of(self, instance: Any) -> dict[str, Any]:
         held = vars(instance)

@@ -57,12 +57,10 @@ def save_model(
 
     Examples
     --------
-    >>> import tempfile
+    >>> from tempfile import TemporaryDirectory
     >>> from dualform import SVC
-    >>> with tempfile.TemporaryDirectory() as folder:
+    >>> with TemporaryDirectory() as folder:
     ...     save_model(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/tiny.model")
-    ...     load_model(f"{folder}/tiny.model").predict([[0.9]]).tolist()
-    ['yes']
     """
     if isinstance(model, str | os.PathLike):
         raise InputError("The model comes first: save_model(model, path).")
@@ -119,6 +117,15 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     ------
     InputError
         The file is no model, is damaged, or needs a newer release.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from dualform import SVC
+    >>> with TemporaryDirectory() as folder:
+    ...     save_model(SVC().fit([[0], [1]], ["no", "yes"]), f"{folder}/tiny.model")
+    ...     load_model(f"{folder}/tiny.model").predict([[0.9]]).tolist()
+    ['yes']
     """
     path = Path(path).expanduser()
     if not path.is_file():

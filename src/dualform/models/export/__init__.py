@@ -23,8 +23,10 @@ _NOUNS = {
 }
 
 
-def export_onnx(model: Any, path: str | os.PathLike[str], force: bool = False) -> list[str]:
-    """Write what `load_model` returned as a graph, and return the names of its outputs."""
+def export_onnx(
+    model: Any, path: str | os.PathLike[str], force: bool = False
+) -> tuple[list[str], list[str]]:
+    """Write what `load_model` returned as a graph. Return the names of its columns and outputs."""
     if find_spec("onnx") is None:
         raise InputError('Exporting needs the onnx extra: pip install "dualform[onnx]"')
     from dualform.models.export.answers import classes_of, outputs_of, require_expansion
@@ -47,7 +49,7 @@ def export_onnx(model: Any, path: str | os.PathLike[str], force: bool = False) -
     content = graph.serialised(outputs, version("dualform"), notes)
     destination.parent.mkdir(parents=True, exist_ok=True)
     write_bytes(destination, content)
-    return list(outputs)
+    return names, list(outputs)
 
 
 def _schema_of(estimator: Any) -> Schema:

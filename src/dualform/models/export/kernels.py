@@ -42,10 +42,10 @@ def _values(kernel: Any, rows: Tensor, vectors: Floats) -> Tensor:
         case Sigmoid():
             return (rows @ vectors.T * kernel.gamma + kernel.coef0).apply("Tanh")
         case Gaussian():
-            return (_squared_distances(rows, vectors, kernel.gamma) * -kernel.gamma).apply("Exp")
+            return _decayed(_squared_distances(rows, vectors, kernel.gamma), kernel.gamma)
         case Laplace():
             distances = rows.graph.for_each_row(rows, lambda row: abs(row - vectors).sum(False))
-            return (distances * -kernel.gamma).apply("Exp")
+            return _decayed(distances, kernel.gamma)
         case Sum():
             return _values(kernel.left, rows, vectors) + _values(kernel.right, rows, vectors)
         case Product():
@@ -54,6 +54,12 @@ def _values(kernel: Any, rows: Tensor, vectors: Floats) -> Tensor:
             return _values(kernel.kernel, rows, vectors) * kernel.factor
     name = getattr(kernel, "metric", type(kernel).__name__)
     raise InputError(f"A model with the kernel {name!r} cannot be exported.")
+
+
+def _decayed(distances: Tensor, gamma: float) -> Tensor:
+    """Like `Decaying`, it gives 0 for the least values, which could otherwise decide a label."""
+    values = (distances * -gamma).apply("Exp")
+    return (values < 1e-304).where(0, values)
 
 
 def _squared_distances(rows: Tensor, vectors: Floats, gamma: float) -> Tensor:
