@@ -21,7 +21,8 @@ class Members:
         self._added: list[tuple[NDArray[Any], dict[str, Any]]] = []
 
     def add(self, array: NDArray[Any]) -> dict[str, Any]:
-        self._added.append((array, node := {}))
+        node: dict[str, Any] = {}
+        self._added.append((array, node))
         return node
 
     def write(self, archive: zipfile.ZipFile) -> None:
@@ -29,7 +30,7 @@ class Members:
 
         def stored(array: NDArray[Any]) -> dict[str, int]:
             content = np.ravel(array, "K").view(np.uint8)
-            key = array.dtype.str, array.shape, array.strides, hashlib.sha256(content).digest()
+            key = array.dtype.str, array.shape, array.strides, hashlib.sha256(content.data).digest()
             if key not in positions:
                 positions[key] = len(positions)
                 _write_member(archive, positions[key], array, content)

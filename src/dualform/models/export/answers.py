@@ -19,6 +19,7 @@ from dualform.solvers.probability import _LEAST_CHANCE
 from dualform.targets.calibration import Calibration
 from dualform.targets.conformal import Intervals, half_width
 from dualform.targets.scores import Meaning
+from dualform.text import option
 
 _COVERAGE = 0.9
 _NO_LABEL = "a row has a missing or infinite value"  # A runtime's error quotes the node's name.
@@ -28,7 +29,7 @@ def require_expansion(learner: Any) -> None:
     if not isinstance(learner, ExpansionLearner):
         raise InputError(
             f"A {type(learner).__name__} cannot be exported. The SVMs, the perceptron and kernel "
-            "ridge can: train one of those."
+            f"ridge can: train with {option('method', 'svm-tuned')}, for example."
         )
 
 

@@ -35,8 +35,8 @@ class Graph:
         """The results for one row at a time, stacked, where all at once would take much memory."""
         outer, self._nodes = self._nodes, []
         result = function(row := Tensor(self, f"row{next(self._numbers)}"))
-        ends = ([_declared(each.name, np.float64, [None])] for each in (row, result))
-        body, self._nodes = helper.make_graph(self._nodes, f"for_{row.name}", *ends), outer
+        taken, given = ([_declared(each.name, np.float64, [None])] for each in (row, result))
+        body, self._nodes = helper.make_graph(self._nodes, f"for_{row.name}", taken, given), outer
         return self.apply("Scan", rows, body=body, num_scan_inputs=1)
 
     def require_room(self, cells: int) -> None:
