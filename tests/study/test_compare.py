@@ -147,7 +147,7 @@ def test_test_labels_change_no_metric_calibration_or_flagged_row():
         for labels in (y, flipped)
     )
     assert first.metric == second.metric and first.positive == second.positive
-    chances = [study.methods[0].results.tested[0].probabilities for study in (first, second)]
+    chances = [study.methods[0].results.calibrated[0].probabilities for study in (first, second)]
     assert np.array_equal(*chances) and np.ptp(chances[0]) > 0.5
 
 

@@ -98,11 +98,14 @@ class MethodResults:
 
     @cached_property
     def selected(self) -> dict[str, Floats]:
-        """For each metric [run], of the chosen candidate on the test rows, or NaN if undefined."""
-        return {
-            metric.name: np.array([metric.of(*each) for each in self.tested])
-            for metric in self.target.metrics
-        } | {self.metric.name: self.at_chosen(self.values[TESTING])}
+        return {metric.name: self.of_chosen(metric) for metric in self.target.metrics}
+
+    def of_chosen(self, metric: Metric) -> Floats:
+        """[run], on the test rows, or NaN where it is not defined."""
+        if metric.name == self.metric.name:
+            return self.selected_values
+        tested = self.calibrated if metric.reads == "probabilities" else self._uncalibrated
+        return np.array([metric.of(*each) for each in tested])
 
     @property
     def selected_errors(self) -> Floats:
@@ -138,15 +141,27 @@ class MethodResults:
             for number, (run, scores) in enumerate(zip(self.runs, kept, strict=True))
         ]
 
-    @cached_property
+    @property
     def tested(self) -> list[Tested]:
-        """[run], the test rows with what the chosen candidate made of them."""
-        tested, is_calibrated = [], self.target.classes is not None and all(self.calibrations)
+        """[run], the test rows with what the chosen candidate made of them, as the metric needs."""
+        return self.calibrated if self.metric.reads == "probabilities" else self._uncalibrated
+
+    @cached_property
+    def calibrated(self) -> list[Tested]:
+        """The same with probabilities, if there are scores to calibrate on."""
+        if self.target.classes is None or not all(self.calibrations):
+            return self._uncalibrated
+        return [
+            own._replace(probabilities=self.calibrations[run].probabilities(self.test_scores(run)))
+            for run, own in enumerate(self._uncalibrated)
+        ]
+
+    @cached_property
+    def _uncalibrated(self) -> list[Tested]:
+        tested = []
         for run, rows in enumerate(self.splits == TEST):
-            scores = self.test_scores(run)
-            chances = self.calibrations[run].probabilities(scores) if is_calibrated else None
-            values = None if scores is None else scores.values
-            tested.append(Tested(self.labels[rows], self.held_out[run, rows], values, chances))
+            values = None if (scores := self.test_scores(run)) is None else scores.values
+            tested.append(Tested(self.labels[rows], self.held_out[run, rows], values))
         return tested
 
     def _kept_scores(self, run: int) -> Scores | None:
@@ -179,7 +194,9 @@ class MethodResults:
 
     @property
     def balanced_errors(self) -> Floats:
-        return self.selected.get(BALANCED_ERROR.name, self.selected_errors)
+        return (
+            self.selected_errors if self.target.classes is None else self.of_chosen(BALANCED_ERROR)
+        )
 
     @cached_property
     def confusion(self) -> tuple[Floats, Floats]:

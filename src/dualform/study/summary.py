@@ -181,7 +181,7 @@ class StudyResult:
         for method in results.ranked:
             chosen = self.summary["methods"][method.name]["selected"]
             figures = (
-                spread_text(_spread(method.selected[m.name]), f".{m.digits}f") for m in metrics
+                spread_text(_spread(method.selected[m.name]), f",.{m.digits}f") for m in metrics
             )
             rows.append([method.title, *figures, usual_choice(chosen)])
         return rows

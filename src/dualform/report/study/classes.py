@@ -13,6 +13,7 @@ from dualform.report.study import curves
 from dualform.report.study.context import Study
 from dualform.report.study.methods import ReportedMethod
 from dualform.report.study.wording import fixed, quoted, shortened
+from dualform.targets.metrics import AUC
 
 LISTED_CLASSES = 30
 _STEPS = np.linspace(0, 1, 401)
@@ -69,7 +70,7 @@ def with_curves(study: Study) -> list[ReportedMethod]:
     return [
         method
         for method in study.ranked
-        if len(study.classes) == 2 and not np.isnan(method.results.selected["auc"]).all()
+        if len(study.classes) == 2 and not np.isnan(method.results.of_chosen(AUC)).all()
     ]
 
 

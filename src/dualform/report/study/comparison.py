@@ -54,7 +54,7 @@ def _add_ranking(document: Document, study: Study) -> None:
     for method in study.ranked:
         is_best = method.rank == study.ranked[0].rank and len(study.methods) > 1
         row: list[Cell] = [method.results.title, method.spread(is_best)]
-        row += [spread(method.results.selected[metric.name], metric.digits) for metric in others]
+        row += [spread(method.results.of_chosen(metric), metric.digits) for metric in others]
         row += [method.choice(int(method.times_chosen.argmax())) or None] * chooses
         rows.append(row)
     document.table("ranking", header, rows)

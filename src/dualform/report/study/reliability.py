@@ -30,7 +30,9 @@ def statements(study: Study, method: ReportedMethod) -> tuple[Floats, np.ndarray
 
     It is that of the positive class or, among many classes, of the most probable one.
     """
-    by_run = [run.probabilities for run in method.results.tested if run.probabilities is not None]
+    by_run = [
+        run.probabilities for run in method.results.calibrated if run.probabilities is not None
+    ]
     if not by_run:
         return None
     chances, positive = np.concatenate(by_run), study.metric.positive
