@@ -10,6 +10,8 @@ from functools import cache
 from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
+from scipy import sparse
+
 from dualform.gram.matrix import Gram, matrix_bytes
 from dualform.gram.store import GramStore, is_quicker_made, matrices_held, measure_of
 from dualform.kernels.tables import Indices, Rows, Table, as_table
@@ -118,22 +120,24 @@ class _PreparedView:
         for kernel in sorted(kernels, key=lambda each: getattr(measure_of(each), "__name__", "")):
             own, started = kernels[kernel], time.perf_counter()
             made = shared = Gram(kernel, self._store.points)
-            if any(self._holds(fit, made) for fit in own):
+            if any(self._holds(fit, made, len(kernels)) for fit in own):
                 with own[0].team.named_in_errors():
                     shared = self._store.gram(kernel, measures[measure_of(kernel)] > 1)
             seconds = (time.perf_counter() - started) / len(own)
             for alike in grouped(own, lambda fit: (fit.team, candidates[fit][0].kernel)).values():
-                gram = shared if self._holds(alike[0], made) else made
+                gram = shared if self._holds(alike[0], made, len(kernels)) else made
                 working = _working_bytes(alike[0].team, self.view.size, self._targets)
                 room = self._store.spare.budget // (1 + 2 * working)  # Half is for kernel values.
                 for part in spans(len(alike), max(1, min(room, _ROWS_IN_BATCH // len(gram)))):
                     with alike[0].team.named_in_errors():
                         self._solve(gram, alike[part], candidates[alike[0]], seconds, deliver)
 
-    def _holds(self, fit: Fit, made: Gram) -> bool:
+    def _holds(self, fit: Fit, made: Gram, kernels: int) -> bool:
         """Whether the whole matrix would repay its making."""
         algorithm = fit.team.algorithm
         assert algorithm is not None
+        if kernels > 1 and sparse.issparse(made.points.table):  # Sparse products are slow.
+            return True
         if algorithm.reads_once:
             return self.view.folds > 1
         return not (algorithm.makes_rows and is_quicker_made(made, self.view.folds))
