@@ -13,8 +13,9 @@ from dualform.targets.metrics import Metric, Tested
 
 _DRAWS = 10_000
 # Where runs are drawn from the same rows, two rows that are alike help or mislead each other in
-# turn, so their errors are not independent. That can double the variance of the mean.
-_SHARED_TRAINING = 2.0
+# turn, so their errors are not independent. That adds to the variance of the mean, and can double
+# it where there is nothing to learn.
+_USUAL_EXCESS, _MOST_EXCESS = 0.4, 1.0
 
 
 class Figure(NamedTuple):
@@ -43,7 +44,7 @@ def best_figure(
     if not len(values):
         return Figure(math.nan, metric.bounds, math.inf)
     best = int(np.argmax(metric.sign * values))
-    value, variance = values[best], _variance(terms[best], resampling)
+    value, variance = values[best], _variance(terms[best], resampling, _USUAL_EXCESS)
     if len(values) > 1 and math.isfinite(variance):
         strengths, directions = np.linalg.eigh(np.einsum("iu,ju->ij", terms, terms))
         noise = np.random.default_rng(0).standard_normal((_DRAWS, len(values)))
@@ -85,10 +86,8 @@ def beats_guessing(
     values, terms = _values_and_terms(tested, metric, resampling)
     base, base_terms = unit_terms(guesses, resampling.units, metric)
     quantile = resampling.quantile(2 * LEVEL / max(len(values), 2))
-    return any(
-        metric.sign * (value - base) > quantile * math.sqrt(_variance(own - base_terms, resampling))
-        for value, own in zip(values, terms, strict=True)
-    )
+    variances = np.array([_variance(own - base_terms, resampling, _MOST_EXCESS) for own in terms])
+    return bool((metric.sign * (values - base) > quantile * np.sqrt(variances)).any())
 
 
 def _values_and_terms(
@@ -100,9 +99,9 @@ def _values_and_terms(
     return values[~np.isnan(values)], terms[~np.isnan(values)]
 
 
-def _variance(terms: Any, resampling: Resampling) -> float:
+def _variance(terms: Any, resampling: Resampling, excess: float) -> float:
     tested_share = min(1, len(resampling.units) * (resampling.overlap or 0))
-    return resampling.variance(terms) * (1 + (_SHARED_TRAINING - 1) * tested_share)
+    return resampling.variance(terms) * (1 + excess * tested_share)
 
 
 def _evidence(runs: Sequence[Tested], metric: Metric, resampling: Resampling) -> float:
