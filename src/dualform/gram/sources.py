@@ -132,8 +132,8 @@ def _cheapest_term(formula: Formula, norms: Floats, used: Used) -> int:
 
 
 def stored_source(matrix: Floats, dtype: Any = np.float64) -> Source:
-    nothing = _NO_TABLE[dtype], *_NO_CELLS, np.empty(0, dtype)
-    return Source(*nothing, read_only(matrix), matrix.shape[1], STORED, 0.0, 0)
+    arrays = _NO_TABLE[dtype], *_NO_CELLS, matrix.diagonal().astype(dtype)
+    return Source(*arrays, read_only(matrix), matrix.shape[1], STORED, 0.0, 0)
 
 
 def require_symmetry(matrix: Floats, largest: float) -> None:

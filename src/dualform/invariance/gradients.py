@@ -23,15 +23,25 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     scaled to length 1, in the order [cell line, cell column, direction]. They depend on that row
     alone, and not on its brightness or contrast. A blank image gives zeros.
 
-    Args:
-        image_shape: (height, width). None means square.
-        cells: The grid has cells × cells of them.
-        align: Centre and stretch the grid to fit the figure in each image, so that its place and
-            size hardly matter. False lays the grid over the whole image.
+    Parameters
+    ----------
+    image_shape : (int, int), default=None
+        The height and the width. None means square.
+    cells : int, default=6
+        The grid has cells × cells of them.
+    align : bool, default=True
+        Centre and stretch the grid to fit the figure in each image, so that its place and size
+        hardly matter. False lays the grid over the whole image.
 
-    Attributes:
-        image_shape_: (height, width).
+    Attributes
+    ----------
+    image_shape_ : (int, int)
+        The height and the width.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> bar = np.zeros((8, 8))
     >>> bar[1:5, 2] = 1
     >>> moved = 100 + 50 * np.roll(bar, (2, 3), axis=(0, 1))

@@ -40,22 +40,37 @@ class VirtualSupportVectors(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     A copy has its original's label. Copies exist only inside `fit`, so a cross-validation around
     this estimator never trains on a copy of a held-out row, and never scores a copy.
 
-    Args:
-        estimator: A classifier, or a pipeline that ends in one, which takes rows of pixels. If it
-            has no `support_`, every row is copied.
-        image_shape: (height, width). None means square.
-        shift: Pixels to move up, down, left and right: four copies. None means one for every
-            whole 16 of the shorter side, and at least one.
-        rotation: Degrees to turn each way: two copies.
-        thickness: Whole pixels within which strokes grow and shrink: two copies. None is as for
-            `shift`. Any of these three may be 0, which leaves its copies out.
+    Parameters
+    ----------
+    estimator : classifier
+        It takes rows of pixels, and may be a pipeline. If it has no `support_`, every row is
+        copied.
+    image_shape : (int, int), default=None
+        The height and the width. None means square.
+    shift : float, default=None
+        Pixels to move up, down, left and right: four copies, or none if it is 0. None means one for
+        every whole 16 of the shorter side, and at least one.
+    rotation : float, default=10.0
+        Degrees to turn each way: two copies, or none if it is 0.
+    thickness : int, default=None
+        Whole pixels within which strokes grow and shrink: two copies, or none if it is 0. None is
+        as for `shift`.
 
-    Attributes:
-        classes_: The labels, sorted.
-        estimator_: The classifier after its second training.
-        support_: The positions of the training rows that were copied.
-        image_shape_: (height, width).
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    estimator_ : classifier
+        The classifier after its second training.
+    support_ : ndarray of int
+        The positions of the training rows that were copied.
+    image_shape_ : (int, int)
+        The height and the width.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_digits
     >>> from dualform import SVC
     >>> X, y = load_digits(return_X_y=True)

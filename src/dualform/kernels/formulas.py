@@ -16,7 +16,13 @@ from dualform.vectors import ABSOLUTE_DIFFERENCE, PRODUCT, SQUARED_DIFFERENCE
 
 @dataclass(frozen=True)
 class Linear(ProfileKernel):
-    """⟨p, q⟩"""
+    """The dot product ⟨p, q⟩.
+
+    Examples
+    --------
+    >>> Linear()([[1, 2]], [[3, 2], [0, 1]])
+    array([[7., 2.]])
+    """
 
     _measure = dot_product
 
@@ -32,8 +38,19 @@ class Linear(ProfileKernel):
 
 @dataclass(frozen=True)
 class Polynomial(ProfileKernel):
-    """(gamma·⟨p, q⟩ + coef0)^degree
+    """The polynomial kernel (gamma·⟨p, q⟩ + coef0)^degree.
 
+    Parameters
+    ----------
+    degree : int
+        A whole number, 0 or more.
+    gamma : float, default=1
+        The factor on the dot product, above 0.
+    coef0 : float, default=0
+        The constant. Without one, an even degree cannot tell p from −p.
+
+    Examples
+    --------
     >>> Polynomial(2)([[1, 2]], [[3, 2]])
     array([[49.]])
     """
@@ -102,7 +119,18 @@ class Decaying(ProfileKernel):
 
 @dataclass(frozen=True)
 class Gaussian(Decaying):
-    """exp(−gamma·‖p − q‖²). A width σ is gamma = 1/(2σ²)."""
+    """The Gaussian kernel exp(−gamma·‖p − q‖²), which scikit-learn calls "rbf".
+
+    Parameters
+    ----------
+    gamma : float
+        Above 0. A larger one gives a narrower kernel: a width σ is gamma = 1/(2σ²).
+
+    Examples
+    --------
+    >>> Gaussian(0.5)([[0, 0]], [[0, 0], [1, 1]]).round(3)
+    array([[1.   , 0.368]])
+    """
 
     _measure = squared_distance
 
@@ -112,7 +140,18 @@ class Gaussian(Decaying):
 
 @dataclass(frozen=True)
 class Laplace(Decaying):
-    """exp(−gamma·‖p − q‖₁)"""
+    """The Laplace kernel exp(−gamma·‖p − q‖₁), on the sum of absolute differences.
+
+    Parameters
+    ----------
+    gamma : float
+        Above 0. A larger one gives a narrower kernel.
+
+    Examples
+    --------
+    >>> Laplace(0.5)([[0, 0]], [[0, 0], [3, 1]]).round(3)
+    array([[1.   , 0.135]])
+    """
 
     _measure = l1_distance
 

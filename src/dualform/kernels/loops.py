@@ -45,7 +45,7 @@ class Source(NamedTuple):
 
     With m the sum of `term` over the features of rows i and j of `table`, and
     t = slope·m + offsets[i] + offsets[j], K[i, j] is t to the `degree`, or 2ᵗ if that is `DECAY`.
-    If `term` is `STORED`, K is `matrix`. Either has `width` columns.
+    If `term` is `STORED`, K is `matrix`, and `offsets` its diagonal. Either has `width` columns.
 
     If `term` is `SPARSE_PRODUCT`, `table`, `features` and `row_starts` are the arrays of a CSR
     table, and `width` is that of a dense table whose values would take about as long to make.
@@ -146,7 +146,7 @@ def make_strip(
 def diagonal_value(source: Source, row: int) -> float:
     """K[row, row], up to rounding."""
     if source.term == STORED:
-        return source.matrix[row * (source.width + 1)]
+        return source.offsets[row]
     if source.degree == DECAY:
         return 1.0
     start, stop, square, value = row * source.width, (row + 1) * source.width, 0.0, 1.0

@@ -74,23 +74,43 @@ class KernelRidge(ExpansionLearner, KernelRegressor):
 
     For each target it minimises Σᵢ wᵢ·(yᵢ − f(xᵢ) − b)² + alpha·‖f‖², for sample weights wᵢ.
 
-    Args:
-        alpha: The weight of the penalty, or one for each target.
-        kernel: A name that `sklearn.metrics.pairwise_kernels` knows, "precomputed", a kernel
-            object, or a function of two rows.
-        gamma, degree, coef0: The parameters of a named kernel. A gamma of None is 1/features.
-        kernel_params: More arguments for a kernel function.
-        fit_intercept: Fit b, without a penalty. Otherwise it is 0, as in scikit-learn, which
-            suits only a centred target.
-        n_jobs: Threads. None means all that the host allows.
-        cache_size: The megabytes to hold, of which n rows need 8n² bytes. None means half of
-            the free memory.
+    Parameters
+    ----------
+    alpha : float or array of shape (n_targets,), default=1
+        The weight of the penalty, or one for each target.
+    kernel : str, kernel object or callable, default="linear"
+        A name that `sklearn.metrics.pairwise_kernels` knows, "precomputed", an object from
+        `dualform.kernels`, or a function of two rows.
+    gamma : float, default=None
+        The factor on a named kernel's distance or dot product. None means 1 / columns.
+    degree : float, default=3
+        The degree of "poly".
+    coef0 : float, default=1
+        The constant of "poly" and "sigmoid".
+    kernel_params : dict, default=None
+        More arguments for a kernel function.
+    fit_intercept : bool, default=False
+        Fit b, without a penalty. Otherwise it is 0, as in scikit-learn, which suits only a centred
+        target.
+    n_jobs : int, default=None
+        Threads. None means all that the host program allows. They change no result.
+    cache_size : float, default=None
+        Megabytes for the kernel matrix, which takes 8n² bytes for n rows. None means half of the
+        free memory, up to 8 GB.
 
-    Attributes:
-        dual_coef_: The coefficient of each training row, in the shape of y.
-        intercept_: b, for each target.
-        X_fit_: The training rows.
+    Attributes
+    ----------
+    dual_coef_ : ndarray
+        The coefficient of each training row, in the shape of y.
+    intercept_ : ndarray of shape (n_targets,)
+        b, for each target.
+    X_fit_ : ndarray or sparse array of shape (n_samples, n_features)
+        The training rows.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> KernelRidge(alpha=1e-6).fit([[1], [2]], [[2, -1], [4, -2]]).predict([[3]]).round(2)
     array([[ 6., -3.]])
     """

@@ -128,20 +128,29 @@ class KernelNeighborsClassifier(_Neighbors, KernelClassifier):
     which draws evenly from a table that is sorted by class. Of two classes with the same vote,
     the one with the nearer neighbour wins. No tie depends on a label's name.
 
-    Args:
-        n_neighbors: How many rows vote.
-        weights: "uniform", "distance" (1/d, and rows at distance 0 take the whole vote), or a
-            function from an array of distances to their weights.
-        kernel: "linear", "poly", "rbf", "laplacian", "precomputed", a kernel object, or a
-            function from two tables to the matrix between their rows. "linear" and "rbf" both
-            give the Euclidean neighbours.
-        degree, gamma, coef0: The parameters of a named kernel, as in scikit-learn's `SVC`.
-        n_jobs: Threads. None means all that the host allows.
-        cache_size: As for the other learners. The search holds one small tile for each thread.
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many rows vote.
+    weights : "uniform", "distance" or callable, default="uniform"
+        "distance" is 1/d, and rows at distance 0 take the whole vote. A function maps an array of
+        distances to their weights. A precomputed kernel takes only "uniform".
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. "linear" and the default "rbf" both give the Euclidean neighbours.
+    n_jobs : int, default=None
+        Threads. None means all that the host program allows. They change no result.
+    cache_size : float, default=None
+        Accepted, as for the other learners. The search holds only one small tile for each thread.
 
-    Attributes:
-        classes_: The labels, sorted.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> model = KernelNeighborsClassifier(2).fit([[0], [3], [10]], ["b", "a", "a"])
     >>> model.predict([[1], [2]]).tolist()
     ['b', 'a']

@@ -39,14 +39,35 @@ _DESCRIPTION = Description(
 class NuSVC(SupportVectorClassifier):
     """The ν support vector classifier, with the parameters and attributes of scikit-learn's.
 
-    Args:
-        nu: In each pair of classes, at most this share of the rows violate the margin, and at
-            least this share are support vectors. It cannot exceed twice the smaller class's share.
-        class_weight: A dictionary from labels to factors, or "balanced". In each pair, the
-            heavier class's violations cost more by the ratio of the two.
+    A share ν of margin errors takes the place of `SVC`'s cost. It is always one-vs-one.
 
-    The other parameters and the attributes are those of `SVC`. It is always one-vs-one.
+    Parameters
+    ----------
+    nu : float, default=0.5
+        In each pair of classes, at most this share of the rows violate the margin, and at least
+        this share are support vectors. It cannot exceed twice the smaller class's share.
+    class_weight : dict or "balanced", default=None
+        In each pair, the heavier class's violations cost more by the ratio of the two weights.
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    probability, random_state, decision_function_shape, break_ties
+        As in `SVC`.
+    tol, max_iter, shrinking, verbose, cache_size, n_jobs
+        The solver and its resources, as in `SVC`.
 
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    support_ : ndarray of shape (n_SV,)
+        The positions of the support vectors among the training rows.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    dual_coef_, intercept_ : ndarray
+        As in `SVC`, scaled so that the margin is 1. It has `SVC`'s other attributes too.
+
+    Examples
+    --------
     >>> NuSVC(kernel="linear").fit([[0], [1], [3], [4]], [0, 0, 1, 1]).decision_function([[4]])
     array([1.33333333])
     """

@@ -21,15 +21,29 @@ class OneClassSVM(OutlierMixin, OneMachineLearner):
 
     It separates the rows from the origin of the kernel's feature space, by the widest margin.
 
-    Args:
-        nu: At most this share of the training rows falls outside, and at least this share are
-            support vectors.
-        kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter, n_jobs: As
-            in `SVC`.
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the training rows is novel, and at least this share are support
+        vectors. Those on the boundary count as inside.
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    tol, max_iter, shrinking, verbose, cache_size, n_jobs
+        The solver and its resources, as in `SVC`.
 
-    Attributes:
-        offset_: `score_samples` less `decision_function`. The others are those of `SVR`.
+    Attributes
+    ----------
+    offset_ : ndarray of shape (1,)
+        `score_samples` less `decision_function`.
+    support_ : ndarray of shape (n_SV,)
+        The positions of the support vectors among the training rows.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    dual_coef_, intercept_ : ndarray
+        As in `SVR`, whose other attributes it has too.
 
+    Examples
+    --------
     >>> OneClassSVM(gamma=0.1).fit([[0], [1], [2], [3]]).predict([[1.5], [9]]).tolist()
     [1, -1]
     """

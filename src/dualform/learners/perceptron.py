@@ -64,28 +64,46 @@ class KernelPerceptron(ExpansionClassifier):
     and again, and when a row with the sign y has y·score ≤ 0, its α gains y. Training stops after
     an epoch in which no machine is updated, or after `max_iter` epochs.
 
-    Args:
-        kernel: "linear", "poly", "rbf", "laplacian", "precomputed", a kernel object, or a
-            function from two tables to the matrix between their rows.
-        degree, gamma, coef0: The parameters of a named kernel, as in scikit-learn's `SVC`.
-        multiclass: "ovr" has a machine for each class, and the largest score wins. "ovo" has one
-            for each pair of classes: most votes win, and then the larger sum of scores.
-        max_iter: The most epochs.
-        average: Predict with the mean of the α that stood after each visit, not with the last.
-        shuffle: Shuffle the rows once, before the first epoch.
-        random_state: The seed of that shuffle.
-        n_jobs: Threads. None means all that the host allows.
-        cache_size: Megabytes for kernel values and machines. None means half of the free memory.
+    Parameters
+    ----------
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    multiclass : "ovr" or "ovo", default="ovr"
+        "ovr" has a machine for each class, and the largest score wins. "ovo" has one for each pair
+        of classes: most votes win, and then the larger sum of scores.
+    max_iter : int, default=20
+        The most epochs.
+    average : bool, default=False
+        Predict with the mean of the α that stood after each visit, not with the last.
+    shuffle : bool, default=True
+        Shuffle the rows once, before the first epoch. Rows sorted by class train badly without it.
+    random_state : int or RandomState, default=0
+        The seed of that shuffle.
+    n_jobs : int, default=None
+        Threads. None means all that the host program allows. They change no result.
+    cache_size : float, default=None
+        Megabytes for kernel values and machines. None means half of the free memory, up to 8 GB.
 
-    Attributes:
-        classes_: The labels, sorted.
-        support_: The positions of the training rows that caused an update.
-        support_vectors_: Those rows.
-        dual_coef_: α, as [machine, support vector]. Two classes have one machine, positive for
-            the second. Pairs run (0, 1), (0, 2), …, (1, 2), … and are positive for the first.
-        updates_: The number of updates in each epoch, or in each call of `partial_fit`.
-        n_iter_: The length of `updates_`.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    support_ : ndarray of shape (n_SV,)
+        The positions of the training rows that caused an update.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    dual_coef_ : ndarray of shape (n_machines, n_SV)
+        α. Two classes have one machine, positive for the second. Pairs run (0, 1), (0, 2), …, (1,
+        2), … and are positive for the first.
+    updates_ : ndarray of shape (n_iter_,)
+        The number of updates in each epoch, or in each call of `partial_fit`.
+    n_iter_ : int
+        The number of those epochs or calls.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> X, y = [[-1, -1], [1, 1], [-1, 1], [1, -1]], ["same", "same", "differ", "differ"]
     >>> model = KernelPerceptron(kernel="poly", degree=2, gamma=1, coef0=1).fit(X, y)
     >>> model.predict([[2, -3]]).tolist(), model.updates_.tolist()

@@ -24,22 +24,33 @@ class KernelRidgeClassifier(ExpansionClassifier):
     It minimises Σᵢ (yᵢ − f(xᵢ) − b)² + alpha·‖f‖², where b is not penalised. The solution is
     f = Σᵢ aᵢ·K(xᵢ, ·) with (K + alpha·I)a + b·1 = y and Σᵢ aᵢ = 0. The largest score wins.
 
-    Args:
-        alpha: The weight of the penalty, above 0.
-        kernel: "linear", "poly", "rbf", "laplacian", "precomputed", a kernel object, or a
-            function from two tables to the matrix between their rows.
-        degree, gamma, coef0: The parameters of a named kernel, as in scikit-learn's `SVC`.
-        fit_intercept: If False, b is 0.
-        n_jobs: Threads. None means all that the host allows.
-        cache_size: The megabytes to hold, of which n rows need 8n² bytes. None means half of
-            the free memory.
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The weight of the penalty, above 0.
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    fit_intercept : bool, default=True
+        If False, b is 0.
+    n_jobs : int, default=None
+        Threads. None means all that the host program allows. They change no result.
+    cache_size : float, default=None
+        Megabytes for the kernel matrix, which takes 8n² bytes for n rows. None means half of the
+        free memory, up to 8 GB.
 
-    Attributes:
-        classes_: The labels, sorted.
-        dual_coef_: a, as [machine, training row]. Two classes have one machine, positive for
-            the second.
-        intercept_: b, for each machine.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    dual_coef_ : ndarray of shape (n_machines, n_samples)
+        a. Two classes have one machine, positive for the second.
+    intercept_ : ndarray of shape (n_machines,)
+        b, for each machine.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> model = KernelRidgeClassifier(kernel="linear", alpha=1e-3)
     >>> model.fit([[1], [2], [3], [4]], [0, 0, 1, 1]).decision_function([[1], [3]]).round(2)
     array([-1.2,  0.4])

@@ -181,40 +181,79 @@ class SVC(SupportVectorClassifier):
     Each machine minimises ½‖w‖² + Σᵢ Cᵢ·max(0, 1 − yᵢ(⟨w, φ(xᵢ)⟩ + b)), where Cᵢ is C times the
     row's sample weight and class weight.
 
-    Args:
-        C: The cost of violating the margin. Infinity gives a hard margin.
-        kernel: "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed", a kernel object,
-            or a function from two tables to the matrix between their rows.
-        degree, gamma, coef0: The parameters of a named kernel.
-        tol: The largest violation of the optimality conditions that is left.
-        cache_size: Megabytes for kernel values and machines. None means half of the free memory.
-        class_weight: A dictionary from labels to factors of C, or "balanced".
-        verbose: Print one line about the finished fit.
-        max_iter: The most steps for one machine. −1 means ten million, or 100 a row if more.
-        decision_function_shape: "ovr" gives a column for each class, and "ovo" for each pair.
-        multiclass: "ovo" trains a machine for each pair of classes: most votes win, and then the
-            larger sum of scores. "ovr" trains one for each class, and the largest score wins.
-        n_jobs: Threads. None means all that the host allows.
-        probability: Also fit `predict_proba`, on five inner folds.
-        random_state: Shuffles those folds. None gives the same folds every time.
-        shrinking, break_ties: Accepted, and without effect. The solver always shrinks, and ties
-            are always broken by score.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of violating the margin. Infinity gives a hard margin.
+    kernel : str, kernel object or callable, default="rbf"
+        "linear", "poly", "rbf", "laplacian", "sigmoid", "precomputed", an object from
+        `dualform.kernels`, or a function from two tables to the matrix between their rows.
+    degree : int, default=3
+        The degree of "poly".
+    gamma : "scale", "auto" or float, default="scale"
+        The factor on a named kernel's distance or dot product. "scale" is 1 / (columns × the
+        variance of all cells), and "auto" is 1 / columns.
+    coef0 : float, default=0.0
+        The constant of "poly" and "sigmoid".
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions that is left, relative to the problem's
+        own scale.
+    max_iter : int, default=-1
+        The most steps for one machine. −1 means ten million, or 100 for each row if that is more.
+    class_weight : dict or "balanced", default=None
+        Each class's factor of C. "balanced" gives every class the same total.
+    multiclass : "ovo" or "ovr", default="ovo"
+        "ovo" trains a machine for each pair of classes: most votes win, and then the larger sum of
+        scores. "ovr" trains one for each class, and the largest score wins.
+    decision_function_shape : "ovr" or "ovo", default="ovr"
+        "ovr" gives a column for each class, and "ovo" one for each pair, positive for its first
+        class.
+    probability : bool, default=False
+        Also fit `predict_proba`, on five inner folds.
+    random_state : int or RandomState, default=None
+        Shuffles those folds. None gives the same folds every time.
+    verbose : bool, default=False
+        Print one line about the finished fit.
+    shrinking, break_ties : bool
+        Accepted, and without effect. The solver shrinks when that pays, and ties are always broken
+        by score.
+    cache_size : float, default=None
+        Megabytes for kernel values and machines. None means half of the free memory, up to 8 GB.
+    n_jobs : int, default=None
+        Threads. None means all that the host program allows. They change no result.
 
-    Attributes:
-        classes_: The labels, sorted.
-        support_: The positions of the support vectors among the training rows, class by class.
-        support_vectors_: Those rows.
-        n_support_: Their number in each class.
-        dual_coef_: y·α. One-vs-one has scikit-learn's layout [other class, support vector], and
-            one-vs-rest has [class, support vector].
-        intercept_: b, for each machine.
-        coef_: w, as [machine, feature], for the linear kernel.
-        class_weight_: The factor of C for each class.
-        n_iter_: The steps of each machine.
-        fit_status_: 0 if every machine converged, or else 1.
-        probA_, probB_: Each machine's sigmoid 1/(1 + exp(A·f + B)), in LIBSVM's signs.
-        shape_fit_: The shape of the training table.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    support_ : ndarray of shape (n_SV,)
+        The positions of the support vectors among the training rows, class by class.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    n_support_ : ndarray of shape (n_classes,)
+        Their number in each class.
+    dual_coef_ : ndarray
+        y·α. One-vs-one has scikit-learn's shape (n_classes − 1, n_SV), and one-vs-rest has a row
+        for each machine.
+    intercept_ : ndarray of shape (n_machines,)
+        b. Pairs of classes run (0, 1), (0, 2), …, (1, 2), …
+    coef_ : ndarray of shape (n_machines, n_features)
+        w, for the linear kernel only.
+    class_weight_ : ndarray of shape (n_classes,)
+        Each class's factor of C.
+    n_iter_ : ndarray of shape (n_machines,)
+        The steps of each machine.
+    fit_status_ : int
+        0 if every machine converged, or else 1.
+    probA_, probB_ : ndarray of shape (n_machines,)
+        Each machine's sigmoid 1/(1 + exp(A·f + B)), in LIBSVM's signs.
+    shape_fit_ : tuple of int
+        The shape of the training table.
+    n_features_in_ : int
+        The number of columns seen in `fit`. A frame's names are in `feature_names_in_`.
 
+    Examples
+    --------
     >>> model = SVC(kernel="linear", C=float("inf"), tol=1e-9)
     >>> model = model.fit([[1, 3], [2, 1], [0, 1]], [1, 1, -1])
     >>> model.coef_.round(6).tolist(), model.intercept_.round(6).tolist()

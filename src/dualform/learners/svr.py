@@ -24,17 +24,35 @@ class SVR(OneMachineLearner, KernelRegressor):
 
     It minimises ½‖w‖² + C·Σᵢ wᵢ·max(0, |yᵢ − ⟨w, φ(xᵢ)⟩ − b| − epsilon), for sample weights wᵢ.
 
-    Args:
-        C: The cost of an error beyond epsilon.
-        epsilon: The half-width of the tube in which errors are free, in the target's units.
-        kernel, degree, gamma, coef0, tol, shrinking, cache_size, verbose, max_iter, n_jobs: As
-            in `SVC`.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of an error beyond epsilon. It has the target's units, so a large target needs a
+        large C.
+    epsilon : float, default=0.1
+        The half-width of the tube in which errors are free, in the target's units.
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    tol, max_iter, shrinking, verbose, cache_size, n_jobs
+        The solver and its resources, as in `SVC`.
 
-    Attributes:
-        support_, support_vectors_, n_support_: The support vectors' positions, rows and number.
-        dual_coef_, intercept_: Their coefficients [1, support vector], and b.
-        coef_, n_iter_, fit_status_, shape_fit_: As in `SVC`, for one machine.
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_SV,)
+        The positions of the support vectors among the training rows.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    dual_coef_ : ndarray of shape (1, n_SV)
+        Their coefficients.
+    intercept_ : ndarray of shape (1,)
+        The constant of the fitted function.
+    n_iter_ : int
+        The solver's steps.
+    coef_, n_support_, fit_status_, shape_fit_, n_features_in_
+        As in `SVC`, for one machine.
 
+    Examples
+    --------
     >>> model = SVR(kernel="linear", C=100, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
     >>> model.predict([[0], [2]]).round(2)
     array([0.5, 3.5])
@@ -81,10 +99,29 @@ class SVR(OneMachineLearner, KernelRegressor):
 class NuSVR(OneMachineLearner, KernelRegressor):
     """Support vector regression that finds its own epsilon, as scikit-learn's `NuSVR` does.
 
-    Args:
-        nu: At most this share of the rows lies outside the tube, and at least this share are
-            support vectors. The other parameters, and the attributes, are those of `SVR`.
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows lies outside the tube, and at least this share are support
+        vectors.
+    C : float, default=1.0
+        The cost of an error outside the tube, as in `SVR`.
+    kernel, degree, gamma, coef0
+        The kernel, as in `SVC`. The default is "rbf".
+    tol, max_iter, shrinking, verbose, cache_size, n_jobs
+        The solver and its resources, as in `SVC`.
 
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_SV,)
+        The positions of the support vectors among the training rows.
+    support_vectors_ : ndarray or sparse array of shape (n_SV, n_features)
+        Those rows.
+    dual_coef_, intercept_ : ndarray
+        As in `SVR`, whose other attributes it has too.
+
+    Examples
+    --------
     >>> NuSVR(kernel="linear", C=100).fit([[0], [1], [2]], [0, 2, 4]).predict([[3]]).round(2)
     array([6.])
     """
