@@ -131,9 +131,11 @@ def _parse(piece: Piece, separator: str, width: int, name: str) -> Block:
 
 def _arrow_table(text: str, separator: str, width: int) -> Any:
     """The table of text, or None unless each row is full. Empty lines are passed over."""
-    spaced = separator == " "
-    has_padded_quotes = ' "' in text and re.search(f'[{re.escape(separator)}\n] +"', f"\n{text}")
-    if has_padded_quotes or (spaced and ("\t" in text or '"' in text)) or width == 1:
+    has_quotes, spaced = '"' in text, separator == " "
+    is_padded = (
+        has_quotes and ' "' in text and re.search(f'[{re.escape(separator)}\n] +"', f"\n{text}")
+    )
+    if is_padded or (spaced and (has_quotes or "\t" in text)) or width == 1:
         return None
     if not "\0" < separator < "\x80":
         return None
@@ -144,7 +146,7 @@ def _arrow_table(text: str, separator: str, width: int) -> Any:
         table = arrow_csv.read_csv(
             content.getvalue(),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=size + 1),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 null_values=[""],

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -49,15 +48,13 @@ def to_numbers(texts: Any, decimal: str = ".") -> NDArray[np.float64]:
     >>> to_numbers(arrow_texts(["1.234,5", " −2 ", "1.5", "many"]), ",")
     array([1234.5,   -2. ,    nan,    nan])
     """
+    if decimal == "." and (numbers := _cast(texts)) is not None:
+        return numbers
     numbers = np.full(len(texts), np.nan)
     if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            filled = pc.binary_length(texts).cast(pa.bool_())
-            plain = texts if view(filled).all() else texts.filter(filled)
-            plain[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of words.
-            if plain is texts:
-                return view(texts.cast(pa.float64()))
-            numbers[view(filled)] = view(plain.cast(pa.float64()))
+        filled = pc.binary_length(texts).cast(pa.bool_())
+        if not view(filled).all() and (values := _cast(texts.filter(filled))) is not None:
+            numbers[view(filled)] = values
             return numbers
     valid = pc.match_substring_regex(texts, PATTERNS[decimal])
     if not view(valid).any():
@@ -70,6 +67,14 @@ def to_numbers(texts: Any, decimal: str = ".") -> NDArray[np.float64]:
             plain = pc.replace_substring(plain, old, new)
     numbers[view(valid)] = view(plain.cast(pa.float64()))
     return numbers
+
+
+def _cast(texts: Any) -> NDArray[np.float64] | None:
+    try:
+        texts[:100].cast(pa.float64())  # Arrow is slow to fail on a whole column of words.
+        return view(texts.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 # Arrow's own conversions from Python and to NumPy import pandas, if it is installed, which takes

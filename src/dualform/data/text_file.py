@@ -103,7 +103,7 @@ def pieces(
 
     With a `separator`, no piece ends inside a quoted cell. The limits apply if pieces `are_kept`.
     """
-    total = 0
+    total = checked = 0
     while text := start + file.read(size):
         text += "" if text.endswith("\n") else next_line(file, name) or "\n"
         is_open, more = separator and _ends_in_quotes(text, separator, False), ""
@@ -113,7 +113,8 @@ def pieces(
         start, line, total = "", line + text.count("\n"), total + len(text)
         if are_kept:
             limits.check_shape(name, line - 2, 1)  # Blank lines count, but not a header.
-            limits.check_memory(name, _WORKING_COPIES * total)
+        if are_kept and total > 1.2 * checked:  # Asking for the free memory is slow.
+            limits.check_memory(name, _WORKING_COPIES * (checked := total))
 
 
 def _ends_in_quotes(text: str, separator: str, starts_in_quotes: bool) -> bool:
