@@ -303,3 +303,15 @@ def test_a_given_kind_makes_gaps_of_its_words(column):
     assert np.isnan(read_rows([{"a": "unknown", "size": 1}], dataset.schema).features.values[0, 0])
     with pytest.raises(InputError, match="'free' is not a number"):
         read_rows([{"a": "free", "size": 1}], dataset.schema)
+
+
+def test_the_decimal_setting_settles_amounts_in_a_frame():
+    frame = pd.DataFrame({"area": ["1,036 m2", "90 m2"], "label": ["p", "q"]})
+    with pytest.raises(InputError, match="--decimal point or --decimal comma"):
+        read_labelled(frame)
+    for mark, area in [("point", 1036), ("comma", 1.036)]:
+        assert read_labelled(frame, reading=Reading(decimal=mark)).X[0, 0] == area
+
+
+def test_the_text_of_an_email_is_no_address(column):
+    assert column(SENTENCES, "email").features.kinds == {0: Kind.SENTENCES}

@@ -22,11 +22,11 @@ _CURRENCY = (
     r"|dkk|pln|czk|huf|zar|sgd|hkd|krw|rub|aed|sar|ils|thb|idr|myr|ngn|kes|rs\.?|kr\.?|zł|kč)"
 )
 _MEASURE = re.compile(
-    rf"{_CURRENCY}(k|m|bn?)?|[%‰]|°.?|bn|[kmc]?[mglw][23²³]?|k|mb|[kgt]b|k?wh|lbs?|oz|in|ft|mi|mph|km/h",
-    re.I,
+    rf"(?i){_CURRENCY}(k|m|bn?)?|[%‰]|°.?|k|bn|[kmc]?[mglw][23²³]?|[kmgt]b|k?wh"
+    r"|lbs?|oz|in|ft|mi|mph|km/h"
 )
 _SPACE, _SIGN = "[ \u00a0\u202f]*", "[-+−]?"
-_LETTER = "A-Za-z$%¢-\uffff"  # With the symbols of units. Arrow is slow to compile \\pL.
+_LETTER = "A-Za-z$%¢-\uffff"  # With the symbols of units. Arrow is slow to compile \pL.
 # Only a currency may come before the number: c39353 and city_103 are codes.
 AMOUNT = (
     rf"^(?P<before>\(?{_SIGN}{_SPACE}(?:(?:{_CURRENCY}|%){_SPACE})?\(?{_SIGN})"

@@ -21,7 +21,7 @@ _ID_NAME = re.compile(
 _PERSON = "customer|client|patient|user|contact|employee|passenger|member|student|owner|person"
 _PERSONAL_NAME = re.compile(
     rf"^({_PERSON})?(first|last|full|sur|given|family|middle|fore)?name$"
-    r"|(address|street|email|phone|mobile|ssn|iban)(line|number|no)?[0-9]?$"
+    r"|(address|street|phone|mobile|ssn|iban)(line|number|no)?[0-9]?$"
 )
 _PERSONAL_CELL = re.compile(
     r"\S+@\S+\.\w+$|[0-9]+\w?,? (\S+ ){1,4}(st|street|rd|road|ave|avenue|lane|ln|drive|dr|way|blvd"

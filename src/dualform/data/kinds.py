@@ -76,10 +76,8 @@ def _prevails(texts: Texts, fitting: NDArray[np.bool_]) -> bool:
     if (repeat and theirs.min() > 1) or (are_bounds and ours.mean() >= 3):
         return False
     are_codes = texts.matching("^[A-Za-z0-9_-]+$")[others].all()
-    if (
-        len(theirs) > (_FEW_LEVELS if are_codes else _SOME_LEVELS)
-        and theirs.sum() > 0.1 * texts.counts.sum()
-    ):
+    are_many = len(theirs) > (_FEW_LEVELS if are_codes else _SOME_LEVELS)
+    if are_many and theirs.sum() > 0.1 * texts.counts.sum():
         return False
     return bool(ours.sum() >= theirs.sum() or len(ours) > _FEW_LEVELS * len(theirs))
 
@@ -88,22 +86,17 @@ def _quantities(texts: Texts, amounts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Those of the amounts that measure something, unlike 11th, 2PM or seat 12A."""
     if not amounts.any():
         return amounts
-    is_code = np.mean([not re.search("[0-9]([.,][0-9]+){3}", t) for t in texts.sample()]) < 0.5
     sample = Texts.of(texts.sample())
     numbers, _, units = split_amounts(sample)
-    if is_code or np.mean([is_number(n) or not n for n in numbers.to_pylist()]) < 0.5:
+    if np.mean([is_number(digits) or not digits for digits in numbers.to_pylist()]) < 0.5:
         return np.zeros_like(amounts)  # Telephone numbers, or addresses on a network.
     named = [unit for unit in units.distinct if unit]
     is_bare = units.blank[units.codes] & sample.matching(AMOUNT) & (sample.values != 0)
     is_alike = len(named) <= 1 and (not named or not is_bare.any() or is_currency(named[0]))
     are_levels = len(texts.array) <= min(_FEW_LEVELS, len(texts.codes) // 2)
-    has_currencies = all(map(is_currency, named))
-    if (
-        is_alike
-        or has_currencies
-        or (not are_levels and 2 * sum(map(is_measure, named)) > len(named))
-    ):
-        return amounts
+    are_measures = not are_levels and 2 * sum(map(is_measure, named)) > len(named)
+    if is_alike or are_measures or all(map(is_currency, named)):
+        return amounts  # Reading refuses them if their units differ.
     return ~np.isnan(texts.values)
 
 
@@ -113,7 +106,7 @@ def _holds_sentences(column: TextColumn) -> bool:
     levels, rows = (~texts.blank).sum(), texts.counts[~texts.blank].sum()
     cells = [_WORD.findall(text[:500]) for text in texts.sample()]
     length = sum(map(len, cells)) / len(cells)
-    if levels <= min(_MANY_LEVELS, rows / 3) or length < 1.5 or holds_personal_details(column):
+    if levels <= min(_SOME_LEVELS, rows / 3) or length < 1.5 or holds_personal_details(column):
         return False
     name = table.names[column.position] if table.names and column.position is not None else ""
     is_lower_case = mean(not word[0].isupper() for cell in cells for word in cell) >= 0.4

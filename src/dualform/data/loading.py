@@ -177,6 +177,7 @@ class _Roles(NamedTuple):
 def _assemble(table: Table, reading: Reading) -> Dataset:
     if not table.height:
         raise InputError(f"{table.name} has no rows.")
+    table = table.with_decimal(reading.decimal_mark)
     notes, given = list(table.notes), reading.types_in(table)
     label, given_id, group, time, aside = _find_roles(table, reading, notes)
     types: dict[Any, ColumnType] = table.declared | given

@@ -197,6 +197,7 @@ def _matched(
     height, has_usable = 0, np.isin(columns, list(emptied))
     said: set[Any] = set()
     while table is not None:
+        table = table.with_decimal(reading.decimal_mark)
         features, typed = obey_schema(table, columns, schema, types, emptied)
         types |= {feature: each.type for feature, each in typed.items()}
         height, following = height + table.height, next(tables, None)

@@ -78,6 +78,12 @@ class Table:
             source_rows=rows,
         )
 
+    def with_decimal(self, mark: str | None) -> Self:
+        """A setting also settles the numbers that a frame or a Parquet file holds as text."""
+        if mark is None or isinstance(self.cells, Matrix):
+            return self
+        return replace(self, cells=replace(self.cells, decimal=mark))
+
     def title(self, column: int) -> str:
         if self.first_index is not None:
             return f"index {column + self.first_index}"
