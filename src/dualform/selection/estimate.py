@@ -26,7 +26,7 @@ _FEWEST_ROWS, _FEWEST_VALUES, _FEWEST_CLASSES = 2_500, 1_000_000, 30
 _SMALLEST_SAMPLE = 150
 _MOST_SECONDS, _MOST_SHARE = 5.0, 0.02  # For the timing: in all, and of the job's own time.
 _MOST_TEAMS = 6  # Of one method. The others take the time of the nearest.
-# A refitted method is timed on so many columns and classes, and its time taken to follow both.
+# A refitted method is timed on so many columns and classes, at most.
 _MOST_COLUMNS, _MOST_CLASSES = 200, 4
 _THREAD_GAIN = 0.8  # n threads are taken to be nᵖ times as quick as one.
 _GROWTH_OF_OTHERS = 1.0, 2.2
@@ -185,4 +185,5 @@ class _Timing:
             factor *= sample.n_classes / _MOST_CLASSES
             target = Classes(np.arange(_MOST_CLASSES))
             sample = replace(sample, answers=sample.answers % _MOST_CLASSES, target=target)
-        return sample, factor
+        # Trees repeat their work for each column and class. Our learners share most of it.
+        return sample, factor**0.5 if algorithm_of(self._estimator) else factor
