@@ -3,14 +3,14 @@
 Usage: python benchmarks/study.py [perceptron] [svm] [default] [ridge]
 
 A study is timed as a whole warm process: imports, reading, kernels, fits and files. A peer is
-timed from inside its process, on one of the twenty splits, and its time is scaled up.
+timed from inside its process, on one of the twenty splits, and its time is scaled up. With
+--peers, their figures are kept in that file, and are not measured again.
 """
 
 import argparse
 import json
 import tempfile
 import time
-from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -143,11 +143,15 @@ PEERS = {
 }
 
 
-@cache
+measured_peers: dict[str, tuple[float, float]] = {}
+
+
 def peer(name: str) -> tuple[float, float]:
     """Its figure, and the peak memory of its largest process."""
-    measured = in_process(__file__, "--peer", name)
-    return float(measured.output), measured.gigabytes
+    if name not in measured_peers:
+        measured = in_process(__file__, "--peer", name)
+        measured_peers[name] = float(measured.output), measured.gigabytes
+    return measured_peers[name]
 
 
 def study(folder: Path, methods: str | None, *flags: str) -> Measured:
@@ -204,6 +208,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the studies")
+    parser.add_argument("--peers", type=Path, help="a JSON file in which to keep their figures")
     parser.add_argument("--peer", choices=PEERS, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
@@ -212,9 +217,13 @@ def main() -> None:
     if not set(arguments.jobs) <= set(jobs):
         parser.error(f"choose among {', '.join(jobs)}")
     print(machine())
+    if arguments.peers and arguments.peers.exists():
+        measured_peers.update(json.loads(arguments.peers.read_text()))
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.jobs:
             jobs[name]((arguments.keep or Path(scratch)) / name)
+            if arguments.peers:
+                arguments.peers.write_text(json.dumps(measured_peers))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ Usage: python benchmarks/svm_fit.py FOLDER [--cases suite linear …] [--results
 
 FOLDER holds the tables of `suite.py`. For the cases of text it holds sms_spam.csv.gz (the SMS Spam
 Collection) and banking77.csv.gz (the training part of BANKING77), with the columns `text` and
-`target`. --checkout times another version of Dualform, such as a release, as a peer.
+`target`.
 
 Each library runs in a process of its own, with its default
 threads and cache. A time is the median of warm runs, or one run if that takes seconds. A run is
@@ -16,13 +16,11 @@ import argparse
 import json
 import multiprocessing
 import statistics
-import sys
 import time
 import warnings
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from harness import machine, own_peak
@@ -31,7 +29,6 @@ from suite import SUITE, Split, load, split
 OURS = "Dualform"
 LIBRARIES = {OURS: "dualform", "scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 UP_TO_10000_ROWS = SUITE[: SUITE.index("pendigits")]
-CHECKOUT = "checkout"
 TEXTS = [f"{name}-{terms}" for name in ("sms_spam", "banking77") for terms in ("words", "pairs")]
 CASES = {
     "suite": (SUITE, {"C": 10}),
@@ -83,21 +80,15 @@ def table(folder: Path, name: str) -> Split:
     return split(*load(folder, name))
 
 
-def module_of(library: str) -> Any:
-    return import_module(LIBRARIES.get(library, "dualform"))
-
-
-def warm_up(library: str, checkout: Path | None) -> None:
-    if library == CHECKOUT:
-        sys.path.insert(0, str(checkout / "src"))
+def warm_up(library: str) -> None:
     warnings.simplefilter("ignore")
     X = np.random.default_rng(0).normal(size=(300, 4))
     for C in (1, 1e9):  # Dualform has a loop for each precision.
-        module_of(library).SVC(C=C).fit(X, np.arange(300) % 3).predict(X)
+        import_module(LIBRARIES[library]).SVC(C=C).fit(X, np.arange(300) % 3).predict(X)
 
 
 def measure(library: str, case: str, data: Split) -> dict[str, float]:
-    model = module_of(library).SVC(**CASES[case][1])
+    model = import_module(LIBRARIES[library]).SVC(**CASES[case][1])
     if case == "one-row":
         model.fit(data.X, data.y)
         data = data._replace(queries=data.queries[:1], truth=data.truth[:1])
@@ -116,12 +107,12 @@ def measure(library: str, case: str, data: Split) -> dict[str, float]:
 
 
 def run(
-    library: str, case: str, names: list[str], folder: Path, cap: float, checkout: Path | None
+    library: str, case: str, names: list[str], folder: Path, cap: float
 ) -> Iterator[tuple[str, dict[str, float]]]:
     """The peak memory is the process's so far, so each shape and text gets a new process."""
     while names:
         with multiprocessing.get_context("spawn").Pool(1) as process:
-            process.apply(warm_up, (library, checkout))
+            process.apply(warm_up, (library,))
             while names:
                 name, *names = names
                 job = process.apply_async(measure, (library, case, table(folder, name)))
@@ -191,7 +182,6 @@ def main() -> None:
     )
     parser.add_argument("--tables", nargs="*", help="only these")
     parser.add_argument("--libraries", nargs="*", choices=LIBRARIES, default=list(LIBRARIES))
-    parser.add_argument("--checkout", type=Path, help="another version of Dualform")
     parser.add_argument("--cap", type=float, default=60, help="seconds for one table")
     parser.add_argument("--results", type=Path, help="a JSON file to add the figures to")
     parser.add_argument("--chart", type=Path, help="the image to draw")
@@ -202,9 +192,8 @@ def main() -> None:
     for case in arguments.cases:
         names = [name for name in CASES[case][0] if name in (arguments.tables or [name])]
         tables = results.setdefault(case, {})
-        for library in [*arguments.libraries, *[CHECKOUT] * bool(arguments.checkout)]:
-            limits = arguments.folder, arguments.cap, arguments.checkout
-            for name, result in run(library, case, names, *limits):
+        for library in arguments.libraries:
+            for name, result in run(library, case, names, arguments.folder, arguments.cap):
                 tables.setdefault(name, {})[library] = result
                 if saved:
                     saved.write_text(json.dumps(results, indent=1))
