@@ -23,7 +23,7 @@ from mixed import HELD_BACK, TABLES, Split, for_trees, load, loss, split
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.pipeline import make_union
 
 from dualform.learners.learned import LearnedKernelClassifier, LearnedKernelRegressor
@@ -47,7 +47,8 @@ def fitted(method: str, data: Split, is_quantity: bool) -> tuple[Any, Any]:
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2),
         )
-        search = GridSearchCV(LogisticRegression(solver="newton-cg"), {"C": [10, 100, 1000]}, cv=3)
+        fifth = ShuffleSplit(1, test_size=0.2, random_state=0)
+        search = GridSearchCV(LogisticRegression(solver="newton-cg"), {"C": [3, 30, 300]}, cv=fifth)
         search.fit(terms.fit_transform(data.X.iloc[:, 0]), data.y)
         return search, terms.transform(data.queries.iloc[:, 0])
     both, rows = for_trees(pd.concat([data.X, data.queries])), len(data.y)

@@ -130,7 +130,7 @@ class LearnedKernel(KernelLearner):
             y, splitter = y[kept], splitter.take(kept)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         encoder = TableEncoder(
-            "none", task="classify" if n_classes else "regress", random_state=seed
+            "none", task="classify" if n_classes else "regress", random_state=seed, pairs=True
         )
         encoded = encoder.fit_encode(X, y, splitter)
         if not is_ruled and (copies := _copies_in_means(encoder, X, splitter, seed)) is not None:
