@@ -28,8 +28,9 @@ _LONGEST_STEP = 0.7
 _PRIOR, _WEAK_PRIOR = 5.0, 0.5
 _FIRST_ALPHA = 0.1
 _JITTER = 3e-4  # Of the kernel's diagonal. It keeps a float32 factorisation accurate.
-_NEARNESS = 2.0
 _NEAREST = 16  # So many rows around a batch's centre are about equally likely to be in it.
+# In a wide block even a local batch is sparser than the table, whose term must be narrower.
+_NARROWING, _MOST_DENSITY = 0.15, 40
 _REFRESH = 10  # Steps, after which nearness is judged by the newer kernel.
 
 
@@ -53,7 +54,7 @@ def learn_metric(
 ) -> tuple[Metric, list[Floats]]:
     """Learn from the rows in `pool`. Also gives the effect of each column that each term reads.
 
-    This is Adam with one step size for each array, so that a weak gradient moves its parameter less.
+    This is Adam with one step size for each array, so a weak gradient moves its parameter less.
     """
     parameters = [[np.zeros(shape) for shape in family.shapes] for family in families]
     values = [*(each for own in parameters for each in own), log_alpha := np.zeros(1)]
@@ -89,8 +90,11 @@ def learn_metric(
             values[k] -= np.maximum(np.minimum(change, _LONGEST_STEP), -_LONGEST_STEP)
     rows = random.permutation(len(responses.weights))[:_ROWS_FOR_EFFECTS]
     embedded = embed(rows)
-    metric = Metric([each.term for each in embedded], alpha())
-    return metric, _column_effects(embedded, metric.alpha, responses.take(rows))
+    effects = _column_effects(embedded, alpha(), responses.take(rows))
+    narrowing = np.clip(len(responses.weights) / _BATCH, 1, _MOST_DENSITY) ** _NARROWING
+    terms = [each.term for each in embedded]
+    terms = [t._replace(heights=narrowing * t.heights) if t.knots is None else t for t in terms]
+    return Metric(terms, alpha()), effects
 
 
 def loss_gradient(
@@ -152,7 +156,7 @@ def _batches(
     near = [own[centres] for own in points]
     nearness = kernel_values(terms, near, prepare(terms, points), size, np.float32)[:, :size]
     # The nearest rows of a grouped table are mostly one group's, which are left out together.
-    ranks = (np.arange(size) + _NEAREST) ** (1.0 if is_grouped else _NEARNESS)
+    ranks = (np.arange(size) + _NEAREST) ** (1.0 if is_grouped else 2.0)
     orders = np.argsort(-nearness)
     draws = random.exponential(size=orders.shape) * ranks / weights[orders]
     return list(np.take_along_axis(orders, np.argpartition(draws, _BATCH)[:, :_BATCH], 1))

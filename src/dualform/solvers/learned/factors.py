@@ -37,7 +37,7 @@ def inverse(matrix: Any) -> Any:
 
 
 def last_of_inverse_diagonal(factor: Any, count: int) -> Any:
-    """The last cells of diag(A⁻¹). They need only the last rows and columns of L, and use them up."""
+    """The last cells of diag(A⁻¹). They need only that corner of L, and use it up."""
     corner = factor[len(factor) - count :, len(factor) - count :]
     _on_triangle("strtri", corner, b"N")
     lower = np.tril(corner[:, :count])

@@ -34,7 +34,7 @@ class Unit(NamedTuple):
 
 
 class Logarithm(NamedTuple):
-    """log(value − origin)/scale, in which a skewed quantity's effects add up and its noise is even."""
+    """log(value − origin)/scale, in which a skewed quantity has even noise."""
 
     origin: float
     scale: float

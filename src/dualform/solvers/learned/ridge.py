@@ -34,7 +34,7 @@ class Cell(NamedTuple):
 
 
 class Ridge:
-    """f(x) = Σᵢ coefᵢ · k(x, rowᵢ), over the rows of x's cells. Without centres there is one cell."""
+    """f(x) = Σᵢ coefᵢ · k(x, rowᵢ), over the rows of x's cells. Without centres there is one."""
 
     def __init__(
         self, rows: Blocks, terms: Iterable[Any], centres: Floats | None, cells: Iterable[Any]

@@ -97,7 +97,7 @@ def fit_trees(
     random: np.random.Generator,
     haste: float = 1.0,
 ) -> tuple[Trees, Floats]:
-    """The member, and the held-out scores of the plan's judged rows. `haste` lengthens the steps."""
+    """The member, and the judged rows' held-out scores. `haste` gives fewer and longer steps."""
     (rows, outputs), width = responses.targets.shape, len(grid.edges)
     if grid.binned.bins.shape != (width, rows) or responses.weights.shape != (rows,):
         raise ValueError("The answers are not those of the table's rows.")
