@@ -5,6 +5,7 @@ Each cell's share is how much nearer its centre is than the third, so answers ch
 """
 
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from dualform.resources import check_cancelled, spans
 
 OVERLAP = 2
 _ROWS_A_CENTRE, _ROUNDS = 64, 6  # Of k-means, which need not converge.
+_TIE = 1e-6  # Centres that are equally near get equal shares.
 _DISTANCES = 2**18  # Those that are held at a time.
 
 
@@ -31,10 +33,16 @@ def choose_centres(coordinates: Floats, count: int, random: np.random.Generator)
     return centres
 
 
-def by_cell(coordinates: Floats, centres: Floats) -> Iterator[tuple[int, Indices, Floats]]:
+def by_cell(coordinates: Floats, centres: Floats) -> Iterator[tuple[int, Any, Floats]]:
     """Each cell that has any of these rows, with those rows and its share in each one's answer."""
+    if len(coordinates) == 1:  # The same answer, in a fifth of the time.
+        squares = ((centres - coordinates) ** 2).sum(axis=1)
+        nearest = squares.argsort(kind="stable")[: OVERLAP + 1]
+        leads = squares[nearest[-1]] - squares[nearest[:-1]] + _TIE
+        yield from zip(nearest.tolist(), repeat(slice(None)), (leads / leads.sum())[:, None])
+        return
     cells, distances = _nearest(coordinates, centres, OVERLAP + 1)
-    shares = distances[:, -1:] - distances[:, :-1] + 1e-9
+    shares = distances[:, -1:] - distances[:, :-1] + _TIE
     shares = (shares / shares.sum(axis=1, keepdims=True)).ravel()
     order = np.argsort(cells := cells[:, :-1].ravel(), kind="stable")
     for own in np.split(order, np.flatnonzero(np.diff(cells[order])) + 1):

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from dualform.compiled import compiled
 from dualform.kernels.measures import squared_distance
-from dualform.kernels.tables import Floats, Indices, Rows, Table, read_only
+from dualform.kernels.tables import Floats, Indices, Rows, Table
 from dualform.solvers.learned.columns import Blocks
 from dualform.solvers.learned.tiles import add_values, packed, padded
 
@@ -82,8 +82,8 @@ def weighted(table: Table, weights: Floats) -> Table:
 def warp(table: Any, starts: Any, knots: Any, heights: Any) -> Floats:
     """Interpolate each column between its knots."""
     points = np.array(table, np.float64, order="C")
-    arrays = np.asarray(starts, np.intp), np.asarray(knots, float), np.asarray(heights, float)
-    if not _warp(points, *map(read_only, arrays)):
+    arrays = np.array(starts, np.intp), np.array(knots, float), np.array(heights, float)
+    if not _warp(points, *arrays):
         raise ValueError("The model's parts do not agree: a warp's knots are not its columns'.")
     return points
 

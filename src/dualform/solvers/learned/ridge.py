@@ -40,7 +40,8 @@ class Ridge:
         self, rows: Blocks, terms: Iterable[Any], centres: Floats | None, cells: Iterable[Any]
     ) -> None:
         self.terms, self.centres = [Term(*term) for term in terms], centres
-        self.cells = [Cell(*cell) for cell in cells]
+        # A file's arrays are read-only, for which the loops would be compiled again.
+        self.cells = [Cell(own, np.array(coef), offset) for own, coef, offset in cells]
         self._rows, self._dtype = rows, rows[0].dtype
         self._ready: dict[int, list[Any]] = {}
         self._room = _CACHED_CELLS
@@ -53,21 +54,21 @@ class Ridge:
         points = points_of(self.terms, queries)
         if self.centres is None:
             return self.sums(self.cells[0], self._prepared(0), points)
+        coordinates = self.coordinates(points)
         out = np.zeros((queries[0].shape[0], len(self.cells[0].offset)))
-        for cell, rows, shares in by_cell(self.coordinates(points), self.centres):
+        for cell, rows, shares in by_cell(coordinates, self.centres):
             own = self.sums(self.cells[cell], self._prepared(cell), rows_of(points, rows))
             out[rows] += shares[:, None] * own
         return out
 
     def sums(self, cell: Cell, prepared: list[Any], points: list[Table]) -> Floats:
-        count = points[0].shape[0]
-        out = np.empty((count, len(cell.offset)))
-        for part in spans(count, _STRIP):
-            check_cancelled()
-            own = points if count <= _STRIP else rows_of(points, part)
-            values = kernel_values(self.terms, own, prepared, len(cell.rows), self._dtype)
-            out[part] = weighted_sums(values, cell.coef)
-        return out + cell.offset
+        if (count := points[0].shape[0]) > _STRIP or not count:
+            strips = (rows_of(points, part) for part in spans(count, _STRIP))
+            none = np.empty((0, len(cell.offset)))
+            return np.vstack([none, *(self.sums(cell, prepared, strip) for strip in strips)])
+        check_cancelled()
+        values = kernel_values(self.terms, points, prepared, len(cell.rows), self._dtype)
+        return np.asarray(weighted_sums(values, cell.coef) + cell.offset)
 
     def coordinates(self, points: list[Table]) -> Floats:
         """Where the points lie among the centres."""
@@ -79,8 +80,8 @@ class Ridge:
                 count, prepared = marks.shape[0], term.prepared(marks)
                 own = kernel_values([term], [own], [prepared], count, np.float32)[:, :count]
                 own = (own - own.mean(axis=1, keepdims=True)) / term.amplitude
-            parts.append(np.sqrt(term.amplitude) * own)
-        return np.hstack(parts)
+            parts.append(term.amplitude**0.5 * own)
+        return np.concatenate(parts, axis=1)
 
     def _prepared(self, number: int) -> list[Any]:
         """Two threads may both prepare a cell, which does no harm."""

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from dualform.compiled import compiled, compiled_sum
-from dualform.kernels.tables import read_only
 from dualform.vectors import (
     exp2,
     fma,
@@ -24,6 +23,7 @@ from dualform.vectors import (
 )
 
 PANEL = 64  # Points. It is a multiple of four vectors on every processor.
+_DISAGREE = "The model's parts do not agree in their shapes or types."
 _LOG2_E = 1 / math.log(2)
 
 
@@ -46,36 +46,51 @@ def add_values(
 
     This is done for the panels that hold the first `count` points.
     """
-    queries, count = np.ascontiguousarray(queries, out.dtype), padded(count)
-    panels = panels[: count // PANEL]
-    _require(panels, (count // PANEL, queries.shape[1], PANEL), out.dtype)
-    _require(out, (len(queries), max(count, out.shape[1])), out.dtype)
-    _add_values(queries, panels, power == 2, float(amplitude), out)
+    queries = np.ascontiguousarray(queries, out.dtype)
+    if not (_is_plain(panels, out.dtype) and _is_plain(out, out.dtype)) or not _add_values(
+        queries, panels, -(-count // PANEL), power == 2, float(amplitude), out
+    ):
+        raise ValueError(_DISAGREE)
 
 
 def weighted_sums(values: Any, coef: Any) -> Any:
     """values @ coef.T"""
-    _require(coef, (len(coef), values.shape[1]), values.dtype)
-    return _weighted_sums(values, read_only(coef))
+    if coef.shape[1:] != values.shape[1:] or not _is_plain(coef, values.dtype):
+        raise ValueError(_DISAGREE)
+    return _weighted_sums(values, coef)
 
 
 def signed_sums(pairs: Any, points: Any) -> Any:
     """out[i, k] = Σⱼ pairs[i, j] · sign(points[i, k] − points[j, k])"""
-    _require(pairs, (len(points), len(points)), points.dtype)
+    if pairs.shape != (len(points),) * 2 or not _is_plain(pairs, points.dtype):
+        raise ValueError(_DISAGREE)
     return _signed_sums(pairs, points.T.copy())
 
 
-def _require(array: Any, shape: tuple[int, ...], dtype: Any) -> None:
-    if array.shape != shape or array.dtype != dtype or not array.flags.c_contiguous:
-        raise ValueError(f"The model's parts do not agree: {array.shape} is not {shape} {dtype}.")
+def _is_plain(array: Any, dtype: Any) -> bool:
+    return bool(array.dtype == dtype and array.flags.c_contiguous)
 
 
 @compiled
-def _add_values(queries: Any, panels: Any, squares: bool, amplitude: float, out: Any) -> None:
-    width, stride = queries.shape[1], out.shape[1]
+def _add_values(
+    queries: Any, panels: Any, count: int, squares: bool, amplitude: float, out: Any
+) -> bool:
+    """For the first `count` panels. False, with nothing done, if the shapes do not fit."""
+    (height, width), (out_height, stride), (held, their_width, side) = (
+        queries.shape,
+        out.shape,
+        panels.shape,
+    )
+    if (
+        height != out_height
+        or width != their_width
+        or side != PANEL
+        or count > min(held, stride // PANEL)
+    ):
+        return False
     source, rows, target = pointers(panels), pointers(queries), pointers(out)
     step, zero = lanes(target), spread(target, 0.0)
-    for first in range(0, len(panels) * PANEL, 4 * step):
+    for first in range(0, count * PANEL, 4 * step):
         panel = shifted(source, (first & -PANEL) * width + (first & (PANEL - 1)))
         for i in range(len(queries)):
             a = b = c = d = zero
@@ -93,6 +108,7 @@ def _add_values(queries: Any, panels: Any, squares: bool, amplitude: float, out:
             for distance in (a, b, c, d):
                 store(target, at, fma(exp2(distance * -_LOG2_E), amplitude, load(target, at)))
                 at += step
+    return True
 
 
 @compiled_sum
