@@ -14,7 +14,6 @@ default_role = "literal"  # A docstring's `name` is code.
 highlight_language = "text"
 
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # The docstrings give the types, in a user's words.
 napoleon_google_docstring = False
 napoleon_use_ivar = True
