@@ -157,13 +157,22 @@ def test_a_step_limit_gives_the_scores_of_separate_fits(kernel, steps, regress, 
     )
 
 
-@pytest.mark.parametrize("learner", [SVC(tol=1e-9), KernelNeighborsClassifier()], ids=repr)
+@pytest.mark.parametrize(
+    "learner",
+    [
+        SVC(tol=1e-9),
+        SVC(tol=1e-9, probability=True, random_state=np.random.RandomState(0)),
+        KernelNeighborsClassifier(),
+    ],
+    ids=["svm", "svm-with-probabilities", "neighbours"],
+)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_scorers_of_scores_and_probabilities(learner, n_classes):
     scoring = ["neg_log_loss"] * hasattr(learner, "predict_proba")
     scoring += ["roc_auc" if n_classes == 2 else "top_k_accuracy"]
-    grid = {"gamma": [0.1, 0.3]}
-    assert_same_search(learner, grid, *table(1, n_classes), scoring=scoring, refit=False, cv=3)
+    grid = {"gamma": [0.1, 0.3]} | ({"C": [3, 1]} if isinstance(learner, SVC) else {})
+    options = {"scoring": scoring, "refit": False, "cv": 3, "atol": 1e-6}
+    assert_same_search(learner, grid, *table(1, n_classes), **options)
 
 
 def test_it_scores_as_scikit_learns_svm():

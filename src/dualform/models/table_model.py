@@ -251,8 +251,8 @@ class TableModel(BaseEstimator):
             row, column = gaps[0][0], self.schema.name_of(int(self.schema.features[gaps[1][0]]))
             line = f"row {row + 1}" if rows.lines is None else f"line {rows.lines[row]}"
             raise InputError(
-                f"{rows.name}, {line}, column {quoted(column)}: the value is missing. Fill it in, or make "
-                "the model with `dualform train`, which fills gaps."
+                f"{rows.name}, {line}, column {quoted(column)}: the value is missing. Fill it in, "
+                "or make the model with `dualform train`, which fills gaps."
             )
         if (names := getattr(steps[0], "feature_names_in_", None)) is None:
             return rows.features.values

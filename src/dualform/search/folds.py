@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import _check_method_params, _num_samples, has_fit_parameter
 
-from dualform.kernels.tables import Indices, Table
+from dualform.kernels.tables import Floats, Indices, Table
 from dualform.learners.base import Targets, weighted_rows
 from dualform.search.scaling import quick_scaling
 from dualform.search.settings import Setting
@@ -125,15 +125,15 @@ class Fold:
 
     def fitted(self, team: Sequence[Any], solutions: Sequence[Solution]) -> Iterator[Any]:
         """A copy of each learner, as if it had been fitted on this fold."""
-        targets, sigmoids = self._inputs.targets.take(self.training), list[Any]()
-        X = self._tables["fitted"] if "fitted" in self._tables else self.transformed("train")
+        sigmoids = self.sigmoids(team) if has_sigmoids(team[0]) else []
         for number, (learner, solution) in enumerate(zip(team, solutions, strict=True)):
-            model = deepcopy(learner) if _has_sigmoids(learner) else copy(learner)
-            table = model._table(X, reset=True)
-            kernel = model._candidate(partial(weighted_rows, table, targets.weights)).kernel
-            if _has_sigmoids(learner):  # Their inner folds go through all values of C at once.
-                sigmoids = sigmoids or model._sigmoids(kernel, targets, table, team)
-            yield model._adopt(solution, kernel, targets, table, *sigmoids[number : number + 1])
+            model = copy(learner)
+            yield model._adopt(solution, *self._training_set(model), *sigmoids[number : number + 1])
+
+    def sigmoids(self, team: Sequence[Any]) -> list[Floats]:
+        """For SVMs with probabilities, whose inner folds go through all values of C at once."""
+        first = deepcopy(team[0])  # Like a clone, it gets its own generator.
+        return list(first._sigmoids(*self._training_set(first), team))
 
     def with_earlier_steps(self, model: Any) -> Any:
         if (pipeline := self._inputs.setting.pipeline) is None:
@@ -141,6 +141,14 @@ class Fold:
         whole = copy(pipeline)
         whole.steps = [*self._steps, (pipeline.steps[-1][0], model)]
         return whole
+
+    def _training_set(self, model: Any) -> tuple[Any, Targets, Table]:
+        """The kernel, the targets and the table, which this model now takes for its own."""
+        targets = self._inputs.targets.take(self.training)
+        X = self._tables["fitted"] if "fitted" in self._tables else self.transformed("train")
+        table = model._table(X, reset=True)
+        kernel = model._candidate(partial(weighted_rows, table, targets.weights)).kernel
+        return kernel, targets, table
 
     def _fit_steps(self) -> None:
         inputs, data, rows = self._inputs, self._inputs.data, self.training
@@ -159,7 +167,7 @@ class Fold:
             self._steps = head.steps[:-1]
 
 
-def _has_sigmoids(learner: Any) -> bool:
+def has_sigmoids(learner: Any) -> bool:
     return hasattr(learner, "_sigmoids") and hasattr(learner, "predict_proba")
 
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,11 +12,13 @@ from sklearn.model_selection._validation import _score
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _check_method_params
 
+from dualform.kernels.tables import Floats
 from dualform.learners.base import Targets, checked_weights
-from dualform.search.folds import Fold, Inputs
+from dualform.search.folds import Fold, Inputs, has_sigmoids
 from dualform.search.scorers import QuickScorer, Scoring
 from dualform.selection.execute import grouped
 from dualform.solvers.batch import Solution
+from dualform.solvers.probability import probabilities
 
 # One fit's scores and times, in the form that scikit-learn's search gathers.
 Outcome: TypeAlias = dict[str, Any]
@@ -23,6 +26,18 @@ Scorers: TypeAlias = dict[str | None, QuickScorer]
 Answers: TypeAlias = dict[tuple[str, str], Any]  # By "train" or "test", and the model's method.
 
 _CELLS_WAITING = 2**19  # Answers are scored at the latest when there are so many.
+
+
+@dataclass
+class _OneSigmoid:
+    """An SVM of two classes, as far as the probabilities of its held-out rows go."""
+
+    sigmoid: Floats
+    solution: Solution
+
+    def predict_proba(self, held_out: Any) -> Floats:
+        scores = self.solution.confidences[:, 1:]
+        return probabilities(scores, self.sigmoid, pairwise=False, present=np.ones(2, bool))
 
 
 class Judge:
@@ -75,14 +90,17 @@ class Judge:
     def _models(
         self, team: Sequence[Any], solutions: Sequence[Solution], quick: Scorers
     ) -> Iterable[Any]:
-        """None for each if the solutions say enough, since a model costs as much as a small fit."""
+        """Stand-ins where the solutions say enough, since a model costs as much as a small fit."""
         scoring, first = self._scoring, team[0]
         is_enough = quick and not (scoring.keeps_models or scoring.of_training_rows)
         must_warn = first._algorithm.description.unconverged and any(
             own.counts.get("converged") == 0 for own in solutions
         )
-        if is_enough and not must_warn and all(s.method != "predict_proba" for s in quick.values()):
-            return [None] * len(team)
+        if is_enough and not must_warn:
+            if all(each.method != "predict_proba" for each in quick.values()):
+                return [None] * len(team)
+            if has_sigmoids(first) and self._inputs.targets.n_classes == 2:
+                return map(_OneSigmoid, self._fold.sigmoids(team), solutions)
         if getattr(first, "probability", False) and not scoring.may_need_probabilities(first):
             team = [copy(learner).set_params(probability=False) for learner in team]
         return self._fold.fitted(team, solutions)

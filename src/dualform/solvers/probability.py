@@ -14,13 +14,14 @@ from scipy.special import expit, log_expit, softmax
 from dualform.gram.matrix import Gram
 from dualform.kernels.tables import Floats, Indices
 from dualform.resources import Resources, spans
-from dualform.solvers.batch import Batch, Problem, Solution
+from dualform.solvers.batch import Batch, Problem
 from dualform.solvers.expansion import machine_table
-from dualform.solvers.svm import solve
+from dualform.solvers.svm import costs_of, stacked_models
 
 _FOLDS = 5
 _CELLS_AT_ONCE = 2**22
-_LEAST_CHANCE = 1e-7  # For either class of a pair. It keeps the coupling's system regular.
+_SCORES_TOGETHER = 2**16  # The sigmoids of several costs are fitted at once, if they are small.
+LEAST_CHANCE = 1e-7  # For either class of a pair. It keeps the coupling's system regular.
 _NO_ROWS = -1e29  # A one-vs-rest machine scores below this if its class is absent.
 _NEWTON_STEPS, _HALVINGS, _SETTLED = 100, 30, 1e-7
 
@@ -47,27 +48,28 @@ def fit_sigmoids(
     folds = [replace(problem, weights=weights.copy()) for _ in held_out]
     for fold, rows in zip(folds, held_out, strict=True):
         fold.weights[rows] = 0  # type: ignore[index]
-    solved: dict[int, Sequence[Solution]] = {}
-    solve(Batch(gram, folds, candidates, resources, lambda k, s, *_: solved.update({k: s})))
-    machines, signs = (
-        each[labels] for each in machine_table(candidates[0].multiclass, problem.n_classes)
-    )
+    batch = Batch(gram, folds, candidates, resources, deliver=lambda *_: None)
+    costs, table = costs_of(batch), machine_table(candidates[0].multiclass, problem.n_classes)
+    (machines, signs), n_machines = (each[labels] for each in table), int(table[0].max()) + 1
+    # [cost, row, slot]: only the machines that a row would train.
+    scores = np.zeros((len(costs), *signs.shape))
+    for fold, scales, stack in stacked_models(batch):
+        rows, support = held_out[fold], problem.rows[stack.support]
+        for part in spans(len(rows), max(16, _CELLS_AT_ONCE // len(stack.intercept))):
+            own = rows[part]
+            sums = gram.combine(support, stack.coef, problem.rows[own], resources.workers)
+            sums = (sums + stack.intercept[:, None]).reshape(-1, n_machines, len(own))
+            scores[scales, own] = sums[:, machines[own], np.arange(len(own))[:, None]]
+    scores[scores < _NO_ROWS] = -1.0
     counts = np.broadcast_to((counts / counts[dealt].mean())[:, None], signs.shape)
-    used = (signs != 0) & (weights > 0)[:, None]
-
-    def sigmoids_of(candidate: int) -> Floats:
-        scores = np.zeros(signs.shape)  # [row, slot]: only the machines that a row would train.
-        for number, rows in enumerate(held_out):
-            model = solved[number][candidate].model()
-            for part in spans(len(rows), max(16, _CELLS_AT_ONCE // len(model.intercept))):
-                own, support = rows[part], problem.rows[model.support]
-                sums = gram.combine(support, model.coef, problem.rows[own], resources.workers).T
-                scores[own] = np.take_along_axis(sums + model.intercept, machines[own], axis=1)
-        scores[scores < _NO_ROWS] = -1.0
-        n_machines = len(model.intercept)
-        return platt(scores[used], signs[used] > 0, counts[used], machines[used], n_machines)
-
-    return [sigmoids_of(candidate) for candidate in range(len(candidates))]
+    used, sigmoids = (signs != 0) & (weights > 0)[:, None], []
+    for scales in spans(len(costs), max(1, _SCORES_TOGETHER // signs.size)):
+        number = len(own_scores := scores[scales][:, used])
+        numbered = (machines[used] + n_machines * np.arange(number)[:, None]).ravel()
+        sides, own_counts = np.tile(signs[used] > 0, number), np.tile(counts[used], number)
+        lines = platt(own_scores.ravel(), sides, own_counts, numbered, number * n_machines)
+        sigmoids += [line.copy() for line in np.hsplit(lines, number)]
+    return [sigmoids[costs.index(float(candidate.C))] for candidate in candidates]
 
 
 def platt(
@@ -136,7 +138,7 @@ def _coupled(chances: Floats, n_classes: int) -> Floats:
     """
     (first, second), classes = np.triu_indices(n_classes, 1), np.arange(n_classes)
     r = np.zeros((len(chances), n_classes, n_classes))
-    r[:, first, second] = chances = chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    r[:, first, second] = chances = chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
     r[:, second, first] = 1 - chances
     system = 1 - r * r.transpose(0, 2, 1)
     system[:, classes, classes] += np.square(r).sum(axis=1)

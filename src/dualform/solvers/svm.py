@@ -52,9 +52,23 @@ class Svm(Expansion):
 
 def solve(batch: Batch) -> None:
     """A pair of classes is solved for all problems in a row, while its rows of K are at hand."""
-    size = max(len(each.rows) * each.n_classes for each in batch.problems) * len(batch.candidates)
-    for own, positions in portions(batch, size):
+    for own, positions in portions(batch, _most_betas(batch)):
         _solve_together(own, positions)
+
+
+def stacked_models(batch: Batch) -> Iterator[tuple[int, slice, Expansion]]:
+    """In place of solutions: a problem's position, some of the `costs_of` the batch, and the
+    machines of those costs in a row.
+    """
+    for own, positions in portions(batch, _most_betas(batch)):
+        for position, layout, duals in zip(positions, *_solved(own, positions), strict=True):
+            cells = 1 + duals.starts[-1] - duals.starts[0]
+            for scales in spans(len(duals.beta), max(1, _CELLS_AT_ONCE // cells)):
+                yield position, scales, layout.stacked(duals, scales)[0]
+
+
+def costs_of(batch: Batch) -> list[float]:
+    return sorted({float(each.C) for each in batch.candidates})
 
 
 def portions(batch: Batch, size: int) -> Iterator[tuple[Batch, range]]:
@@ -72,15 +86,23 @@ def portions(batch: Batch, size: int) -> Iterator[tuple[Batch, range]]:
         yield replace(batch, gram=gram, resources=left), range(part.start, part.stop)
 
 
-def _solve_together(batch: Batch, positions: range) -> None:
-    started, first, workers = time.perf_counter(), batch.candidates[0], batch.resources.workers
-    costs = sorted({float(each.C) for each in batch.candidates})
+def _most_betas(batch: Batch) -> int:
+    return max(len(each.rows) * each.n_classes for each in batch.problems) * len(batch.candidates)
+
+
+def _solved(batch: Batch, positions: range) -> tuple[list["_Layout"], list[Duals]]:
+    first = batch.candidates[0]
     layouts = [_Layout(batch.problems[position], first.multiclass) for position in positions]
     machines = Machines.joined([layout.machines for layout in layouts])
-    duals = first.duals(batch, positions, machines, costs)
-    seconds = (time.perf_counter() - started) / len(layouts)
+    duals = first.duals(batch, positions, machines, costs_of(batch))
     ends = accumulate((len(layout.machines.pairs) for layout in layouts), initial=0)
-    solved = [duals.of(slice(*edges)) for edges in pairwise(ends)]
+    return layouts, [duals.of(slice(*edges)) for edges in pairwise(ends)]
+
+
+def _solve_together(batch: Batch, positions: range) -> None:
+    started, costs, workers = time.perf_counter(), costs_of(batch), batch.resources.workers
+    layouts, solved = _solved(batch, positions)
+    seconds = (time.perf_counter() - started) / len(layouts)
 
     # Problems that are scored together share each read of a kernel row.
     scores = len(costs) * max(len(own.machines.pairs) * len(own.problem.queries) for own in layouts)

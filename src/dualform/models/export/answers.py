@@ -15,7 +15,7 @@ from dualform.models.export.graph import Output, Tensor
 from dualform.models.export.kernels import machine_scores
 from dualform.models.table_model import TableModel
 from dualform.solvers.perceptron import Perceptron
-from dualform.solvers.probability import _LEAST_CHANCE
+from dualform.solvers.probability import LEAST_CHANCE
 from dualform.targets.calibration import Calibration
 from dualform.targets.conformal import Intervals, half_width
 from dualform.targets.scores import Meaning
@@ -128,7 +128,7 @@ def _from_sigmoids(state: Any, scores: Tensor) -> Tensor:
     if state.pairwise:
         first, second = np.triu_indices(len(present), 1)
         chances = logs.take(np.flatnonzero(present[first] & present[second])).apply("Exp")
-        shares = _coupled(chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE), int(present.sum()))
+        shares = _coupled(chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE), int(present.sum()))
     else:
         shares = _softmax(logs.take(np.flatnonzero(present)))
     return shares @ np.eye(len(present))[present]
