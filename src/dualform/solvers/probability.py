@@ -53,8 +53,8 @@ def fit_sigmoids(
     (machines, signs), n_machines = (each[labels] for each in table), int(table[0].max()) + 1
     # [cost, row, slot]: only the machines that a row would train.
     scores = np.zeros((len(costs), *signs.shape))
-    for fold, scales, stack in stacked_models(batch):
-        rows, support = held_out[fold], problem.rows[stack.support]
+    for position, scales, stack in stacked_models(batch):
+        rows, support = held_out[position], problem.rows[stack.support]
         for part in spans(len(rows), max(16, _CELLS_AT_ONCE // len(stack.intercept))):
             own = rows[part]
             sums = gram.combine(support, stack.coef, problem.rows[own], resources.workers)

@@ -178,13 +178,13 @@ class _Layout:
         self, duals: Duals, scales: slice, stack: Expansion, n_support: Indices, sums: Sums
     ) -> Iterator[Solution]:
         shape = len(self.problem.queries), self.problem.n_classes, len(n_support)
-        steps, converged = duals.steps.sum(axis=1), duals.converged.all(axis=1).tolist()
+        steps, converged = duals.steps.sum(axis=1), np.asarray(duals.converged.all(axis=1))
         for k, confidences in enumerate(stack.stacked_confidences(sums, *shape)):
             scale = scales.start + k
             counts = {
                 "support": n_support[k],
                 "iterations": steps[scale],
-                "converged": converged[scale],
+                "converged": bool(converged[scale]),
             }
             alone = stack if len(n_support) == 1 else None
             yield Solution(confidences, partial(self._model, duals, scale, alone), counts)
