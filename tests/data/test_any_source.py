@@ -57,7 +57,7 @@ def cells_of(features):
     """With texts in place of their codes, which may differ for sentences and new categories."""
     cells = pd.DataFrame(features.values)
     for column, texts in features.texts.items():
-        cells[column] = cells[column].map(dict(enumerate(texts))).fillna("").astype(str)
+        cells[column] = [texts[int(code)] if code == code else "" for code in cells[column]]
     return cells
 
 
@@ -85,13 +85,16 @@ def test_training_on_any_format_reads_any_other_alike(seed, tmp_path):
             assert rows.ids.tolist() == list(frame.key) and rows.y.tolist() == list(frame.label)
 
 
+@pytest.mark.filterwarnings("ignore::dualform.errors.DualformWarning")
 def test_a_model_gives_the_same_answers_from_every_format(tmp_path):
     frame = typed_frame(9)
     paths = written(frame, tmp_path)
-    expected = train(frame, label="label", method="ridge").predict_proba(frame)
-    for first, second in zip(paths, np.roll(paths, 1), strict=True):
-        answers = train(first, label="label", method="ridge").predict_proba(second)
-        np.testing.assert_allclose(answers, expected, atol=1e-6)
+    expected = train(frame, label="label", method="logistic").predict_proba(frame)
+    assert np.ptp(expected[:, 0]) > 0.3
+    for first in paths:
+        model = train(first, label="label", method="logistic")
+        for second in paths:
+            np.testing.assert_allclose(model.predict_proba(second), expected, atol=1e-6)
 
 
 def test_a_number_among_durations_in_a_workbook_is_in_days(tmp_path):

@@ -116,7 +116,7 @@ def test_a_cell_that_does_not_fit_its_column(cells, message, column):
         (["5", "6"], "7 kg", "is not a number"),
         (["5%", "6%"], 7, "stands among percentages"),
         (["90 min", "20 min"], 90, "is not a duration"),
-        (["2024-01-31", "2024-01-30"], 45_000, "is not a date"),
+        (["2024-01-31", "2024-01-30"], 7, "is not a date"),
         (["5", "6"], pd.Timedelta("1h"), "holds durations"),
     ],
 )
@@ -315,3 +315,14 @@ def test_the_decimal_setting_settles_amounts_in_a_frame():
 
 def test_the_text_of_an_email_is_no_address(column):
     assert column(SENTENCES, "email").features.kinds == {0: Kind.SENTENCES}
+
+
+@pytest.mark.parametrize(
+    ("cells", "new"),
+    [(["2024-08-18 12:00", "2024-01-01"], 45522.5), (["1807.2", "5"], "$1,807.20")],
+)
+def test_a_cell_with_or_without_its_spreadsheet_format(cells, new, column):
+    dataset = column(cells)
+    assert (
+        read_rows([{"a": new, "size": 1}], dataset.schema).features.values[0, 0] == dataset.X[0, 0]
+    )

@@ -96,7 +96,9 @@ def read_amounts(
     texts, (numbers, signs, units) = column.texts, split_amounts(column.texts)
     is_amount = view(pc.binary_length(numbers)) > 0
     rows = np.bincount(units.codes, texts.counts * is_amount) * ~units.blank
-    unit = units.distinct[rows.argmax()] if is_new and rows.any() else known.unit
+    unit = units.distinct[rows.argmax()] if rows.any() else known.unit
+    # A workbook stores a price as a plain number, and its CSV file shows the currency.
+    unit = unit if is_new or (not known.unit and is_currency(unit)) else known.unit
     has_unit = ~units.blank[units.codes]
     fitting = np.array([each in ("", unit) for each in units.distinct])[units.codes]
 
@@ -112,7 +114,7 @@ def read_amounts(
     mark = find_decimal([numbers], where, column.table.name, usual, doubts_points=is_price)
     values = signs * to_numbers(numbers, mark or ".")
     if (odd := ~fitting & ~np.isnan(values)).any() and (unit or is_new):
-        others = "the column's other amounts" if is_new else "the training data's amounts"
+        others = "the column's other amounts" if not known.unit else "the training data's amounts"
         column.refuse(
             odd,
             f"has another unit than {others}, which are in {quoted(unit)}. Convert it"

@@ -47,6 +47,7 @@ DURATION = (
     r"|P(?:[0-9]+D)?T(?:[0-9.]+[HMS])+|P[0-9]+D)$"
 )
 _RACE_TIMES = r"^(2[4-9]|[3-5][0-9]):[0-9]{2}$", r"^[0-9]+:[0-9]{2}:[0-9]{2}"
+_SERIAL_OF_1970 = 25_569  # A spreadsheet's date without its format is a number of days.
 _DAY_SECONDS = 86_400
 
 
@@ -73,6 +74,8 @@ def read_dates(column: TextColumn, known: ColumnType) -> tuple[NDArray[np.float6
         order = r"\3-\2-\1" if known.day_first else r"\3-\1-\2"
         dates = pc.replace_substring_regex(dates, YEAR_LAST, order)
     seconds[shaped] = _parsed_dates(dates)
+    is_serial = (texts.values >= 10_000) & (texts.values < 80_000)  # From 1927 to 2119.
+    seconds[is_serial] = ((texts.values[is_serial] - _SERIAL_OF_1970) * _DAY_SECONDS).round()
     return seconds, known
 
 
