@@ -5,7 +5,6 @@ python benchmarks/encoder.py [ROWS]
 
 import io
 import sys
-import time
 import timeit
 import tracemalloc
 
@@ -27,7 +26,7 @@ def mixed_table(rows: int) -> tuple[Features, np.ndarray]:
     values = np.column_stack([numbers, dates, random.integers(0, LEVELS, (rows, len(LEVELS)))])
     texts = {14 + j: tuple(f"level {k}" for k in range(size)) for j, size in enumerate(LEVELS)}
     kinds = {13: Kind.DATE} | dict.fromkeys(texts, Kind.CATEGORY)
-    return Features(values, kinds, texts), random.integers(0, 2, rows)
+    return Features(np.asfortranarray(values), kinds, texts), random.integers(0, 2, rows)
 
 
 def as_csv(features: Features) -> bytes:
@@ -47,9 +46,9 @@ def main(rows: int) -> None:
         "fit_transform": lambda: encoder.fit_transform(X, y),
         "transform": lambda: encoder.transform(X),
     }.items():
-        seconds = min(timeit.repeat(job, timer=time.process_time, repeat=2, number=1))
+        seconds = min(timeit.repeat(job, repeat=2, number=1))
         print(f"{name}: {seconds:.2f} s")
-    row = X[:1]
+    row = X[[0]]
     seconds = min(timeit.repeat(lambda: encoder.transform(row), repeat=20, number=100)) / 100
     print(f"one row: {1e6 * seconds:.0f} µs")
     tracemalloc.start()

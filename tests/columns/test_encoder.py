@@ -79,7 +79,8 @@ def test_every_output_has_a_name_a_source_and_a_sort():
     assert len(encoder.describe()) == 6
 
 
-def test_rows_are_encoded_alike_alone_together_and_sparse():
+def test_rows_are_encoded_alike_alone_together_and_sparse(monkeypatch):
+    monkeypatch.setattr(encoding, "_BLOCK", 200)
     X, y = mixed()
     encoder = TableEncoder("none").fit(X[:200], y[:200])
     whole = encoder.transform(X).toarray()

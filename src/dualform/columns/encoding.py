@@ -24,12 +24,13 @@ from dualform.columns.sentences import Terms, count_terms
 from dualform.data.typed import Features, Kind
 from dualform.errors import InputError
 from dualform.kernels.tables import Floats, Indices, Table
+from dualform.resources.workers import Workers, spans
 from dualform.splits.splitters import Splitter
 from dualform.text import option, quoted
 
 _DENSE_FLAGS = 1000  # With more 0/1 outputs than this, the table is sparse.
 _ENOUGH_ROWS = 2**16  # Medians and scales of so many are right to about 0.5% of a column's spread.
-_BLOCK = 2**15  # Cells.
+_BLOCK = 2**17  # Cells.
 
 
 class Sort(IntEnum):
@@ -188,10 +189,9 @@ class Encoding:
         start = len(self.numbers) + len(self.date_parts)
         start += 0 if self.statistics is None else len(self.crowded) * self.statistics.shape[1]
         table, first_level = np.zeros((len(values), start + self._flags)), start + len(self.gaps)
-        step = max(1, _BLOCK // self.width)
-        for first in range(0, len(values), step):
-            rows = slice(first, first + step)
-            own, block = values[rows], table[rows]
+
+        def write(rows: slice) -> None:
+            own, block = np.ascontiguousarray(values[rows]), table[rows]
             numbers, places = self.raw_numbers(own), self._places(own)
             statistics = None if crossed is None else crossed[rows]
             block[:, :start] = self._scaled(numbers, places, statistics)
@@ -201,6 +201,12 @@ class Encoding:
                 flags = self.levels.flags.take(places)
                 origins = np.arange(first_level, first_level + block.size, table.shape[1])
                 block.put((flags + origins[:, None])[flags >= 0], 1.0)
+
+        blocks = spans(len(values), max(1, _BLOCK // self.width))
+        if len(blocks) == 1:  # Asking for threads would take as long as one row does.
+            write(blocks[0])
+        else:
+            Workers().together(write, blocks)
         return table
 
     def _sparse_table(self, values: Table, crossed: Floats | None) -> Table:
@@ -286,7 +292,8 @@ def _is_weighted_words(numbers: Table) -> bool:
 
 
 def _columns(table: Table, columns: Indices) -> Table:
-    return table.take(columns, axis=1) if isinstance(table, np.ndarray) else table[:, columns]
+    is_quick = isinstance(table, np.ndarray) and table.flags.c_contiguous  # Or `take` copies it.
+    return table.take(columns, axis=1) if is_quick else table[:, columns]
 
 
 def _with_gaps(numbers: Table) -> Indices:

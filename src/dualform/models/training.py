@@ -223,7 +223,7 @@ def _fit_all(
     )
     rows, values = getattr(estimator, "_held_out", None) or ((), None)
     meaning = meaning_of(steps_of(estimator)[-1], design.n_classes)
-    scores = Scores.by_class if design.n_classes else Scores
+    scores: Any = Scores.by_class if design.n_classes else Scores
     held_out = (rows, scores(values, meaning)) if len(rows) else None
     params = getattr(estimator, "best_params_", {}) | params
     estimator = getattr(estimator, "best_estimator_", estimator)
