@@ -13,7 +13,6 @@ myst_heading_anchors = 3
 default_role = "literal"  # A docstring's `name` is code.
 highlight_language = "text"
 
-autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # The docstrings give the types, in a user's words.
 napoleon_google_docstring = False
 napoleon_use_ivar = True

@@ -46,7 +46,7 @@ def api() -> Iterator[str]:
 
 
 def _methods(kind: type) -> str:
-    """The options that list Dualform's own documented methods, and not scikit-learn's."""
+    """The entries of Dualform's own documented methods, and not of scikit-learn's."""
     names = {
         name: None
         for base in kind.__mro__
@@ -55,7 +55,7 @@ def _methods(kind: type) -> str:
         if not name.startswith("_") and callable(method := getattr(kind, name, None))
         if method.__doc__ and not _is_scikit_learns(name, method.__doc__, kind)
     }
-    return f"   :members: {', '.join(names)}\n   :inherited-members:\n" if names else ""
+    return "".join(f"\n   .. automethod:: {name}\n" for name in names)
 
 
 def _is_scikit_learns(name: str, text: str, kind: type) -> bool:
@@ -117,6 +117,18 @@ def _complete(_: Any, __: str, source: list[str]) -> None:
     source[0] = _with_formulas(page)
 
 
+def _as_text(*arguments: Any) -> None:
+    """In a docstring, |x| is a size and `coef_` a name. reStructuredText would look both up."""
+    *_, lines = arguments
+    is_code = False
+    for place, line in enumerate(lines):
+        is_code = line.startswith(">>>") or (is_code and bool(line))
+        if not is_code:
+            marks = r"`+[^`]*`+|\\.|(\||(?<=[A-Za-z])_\b)"
+            lines[place] = re.sub(marks, lambda found: "\\" * bool(found[1]) + found[0], line)
+
+
 def setup(sphinx: Any) -> dict[str, bool]:
     sphinx.connect("source-read", _complete)
+    sphinx.connect("autodoc-process-docstring", _as_text, priority=600)  # After Napoleon.
     return {"parallel_read_safe": True}
