@@ -1,6 +1,6 @@
 """Where a table starts among rows of text, and what its columns are called.
 
-docs/data.md states these rules.
+docs/reference/data.md states these rules.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Guessing the kind of a column that is not all plain numbers. docs/data.md states the rules."""
+"""Guessing the kind of a column that is not plain numbers, as docs/reference/data.md states."""
 
 import re
 from statistics import mean

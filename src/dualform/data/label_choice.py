@@ -1,4 +1,4 @@
-"""Which column holds the labels, if no setting says. docs/data.md states the rule."""
+"""Which column holds the labels, if no setting says. docs/reference/data.md states the rule."""
 
 import re
 from collections.abc import Sequence

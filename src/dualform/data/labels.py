@@ -77,7 +77,7 @@ def read_labels(column: TextColumn, task: str | None, given: ColumnType | None) 
 def _quantity(
     column: TextColumn, task: str | None, given: ColumnType | None
 ) -> tuple[NDArray[np.float64], ColumnType] | None:
-    """The values and their spelling, or None if they are classes. docs/data.md has the rule."""
+    """The values and their spelling, or None for classes. See docs/reference/data.md."""
     texts = column.texts
     if given is None and task is None and not np.isfinite(texts.values).all():
         if len(texts.array) <= 2 or (kind := guess_kind(column)) not in (
