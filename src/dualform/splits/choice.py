@@ -48,9 +48,9 @@ def choose_splitter(
         if entity.feature is not None:  # Rows that differed in it alone are copies now.
             copies = find_copies(dataset.features, classes, np.random.default_rng(seed))
     if copies is not None and (joined := joined_groups(groups, copies)) is not groups:
-        repeats = counted(len(copies) - copies.max() - 1, "row")
+        repeats = counted(len(copies) - copies.max() - 1, "repeated row")
         said.append(
-            f"With {repeats} repeating another, more than chance explains, copies stay on one side "
+            f"The table has {repeats}, which chance does not explain. So copies stay on one side "
             f"of every split.{'' if groups is not None else f' {undo}'}"
         )
         groups = joined
