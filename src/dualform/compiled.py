@@ -62,6 +62,7 @@ def inner(function: Function) -> Function:
 
     Numba optimises a function and turns it into machine code again inside each of its callers.
     This one stays LLVM code until it is linked into a `compiled` one, which halves the wait.
+    A call whose first argument is None does nothing, so a part that is absent is not compiled.
     """
 
     @cache
@@ -80,12 +81,15 @@ def inner(function: Function) -> Function:
         key = staticmethod(function)
 
         def generic(self, kinds: Any, _: Any) -> Any:
-            return translate(tuple(map(types.unliteral, kinds)))[0].signature
+            kinds = tuple(map(types.unliteral, kinds))
+            return types.none(*kinds) if kinds[0] == types.none else translate(kinds)[0].signature
 
     infer_global(function, types.Function(Typing))
 
     @lower_builtin(function, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if signature.args[0] == types.none:
+            return context.get_dummy_value()
         result, libraries = translate(tuple(signature.args))
         context.add_linking_libs(libraries)
         return context.call_internal_no_propagate(builder, result.fndesc, signature, values)[1]
@@ -117,8 +121,16 @@ class _LeanCompiler(CompilerBase):
 
 
 def _lean_library(name: str) -> Any:
-    """Its code is optimised once, as a whole, and not also function by function."""
-    library = cpu_target.target_context.codegen().create_library(name)
+    """Its code is optimised once, as a whole, without the passes for counted references."""
+    codegen: Any = cpu_target.target_context.codegen()
+    library = codegen.create_library(name)
+
+    def optimise() -> None:
+        passes = codegen._module_pass_manager()  # With its builder, from Numba 0.62 on.
+        manager, *builder = passes if isinstance(passes, tuple) else [passes]
+        manager.run(library._final_module, *builder)
+
+    library._optimize_final_module = optimise
     library.enable_object_caching()
     library._optimize_functions = lambda _: None
     return library
@@ -250,6 +262,9 @@ def _without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        if was_enabled and not gc.get_freeze_count():
+            gc.freeze()  # These two make all objects old, so that the next search skips them.
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

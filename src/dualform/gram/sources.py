@@ -20,7 +20,7 @@ _RANGE = 1e10  # Within this factor of 1, no product in float32 overflows or bec
 _CANCELS = 1e4
 _ASYMMETRY = 1e-4  # Allowed, as a share of the largest value: float32 products leave some.
 _NO_TABLE = {kind: read_only(np.empty((0, 0), kind)) for kind in (np.float32, np.float64)}
-_NO_CELLS = read_only(np.empty(0, np.int32)), read_only(np.empty(0, np.intp))
+_NO_CELLS = None, read_only(np.empty(0, np.intp))
 _MOST_CELLS = 2**29  # Of a sparse table, since its index counts them in 32 bits.
 _COST_OF_A_CELL = 3  # Of a sparse row, in dense features.
 # A mask of the rows that are trained on, or True for all. The others must not sway the rounding.

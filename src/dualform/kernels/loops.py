@@ -77,7 +77,7 @@ def padded(count: int) -> int:
 def pack(source: Source, columns: Pointer, count: int, panels: Pointer) -> None:
     """Lay out these rows of the table as [panel, feature or offset, row]. The last one pads."""
     if source.term == SPARSE_PRODUCT:
-        build_index(source, columns, count, padded(count), panels)
+        build_index(source.features, source, columns, count, padded(count), panels)
     if source.term == STORED or source.term == SPARSE_PRODUCT:
         return
     width, step = source.width, 2 * lanes(panels)
@@ -119,7 +119,8 @@ def make_strip(
         return
     if source.term == SPARSE_PRODUCT:
         for r in range(n_rows):
-            add_products(source, rows[r], panels, first, count, shifted(out, starts[r]))
+            target = shifted(out, starts[r])
+            add_products(source.features, source, rows[r], panels, first, count, target)
         width, panels = 0, shifted(panels, OFFSETS + first)  # Its offsets are featureless panels.
     else:
         panels = shifted(panels, first * (width + 1))

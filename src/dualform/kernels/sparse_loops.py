@@ -7,6 +7,9 @@ index's size apart from the table's width. It lies in one array of floats:
     a header | each column's offset | the cells' values | their columns | their features | buckets
 
 The header and the last three parts are integers. Within a bucket, the columns rise.
+
+Each function first takes `names`, the source's `features`. That is None for a dense table, whose
+loops are therefore compiled without these.
 """
 
 from typing import Any
@@ -27,7 +30,9 @@ def index_cells(row_starts: Any, n_columns: int, repeats: int) -> int:
 
 
 @inner
-def build_index(source: Any, rows: Pointer, count: int, padded: int, index: Pointer) -> None:
+def build_index(
+    names: Pointer, source: Any, rows: Pointer, count: int, padded: int, index: Pointer
+) -> None:
     """A counting sort of the cells of these rows, which become the columns 0, 1, …"""
     starts, n_cells, mask = source.row_starts, 0, 1
     for column in range(padded):
@@ -43,12 +48,12 @@ def build_index(source: Any, rows: Pointer, count: int, padded: int, index: Poin
         edges[bucket] = 0
     for column in range(count):
         for cell in range(starts[rows[column]], starts[rows[column] + 1]):
-            edges[(source.features[cell] & mask) + 2] += 1
+            edges[(names[cell] & mask) + 2] += 1
     for bucket in range(mask + 1):
         edges[bucket + 2] += edges[bucket + 1]
     for column in range(count):  # This moves each edge from its bucket's start to its end.
         for cell in range(starts[rows[column]], starts[rows[column] + 1]):
-            feature = source.features[cell]
+            feature = names[cell]
             place = edges[(feature & mask) + 1]
             values[place], columns[place], features[place] = source.table[cell], column, feature
             edges[(feature & mask) + 1] = place + 1
@@ -56,7 +61,7 @@ def build_index(source: Any, rows: Pointer, count: int, padded: int, index: Poin
 
 @inner
 def add_products(
-    source: Any, row: int, index: Pointer, first: int, count: int, out: Pointer
+    names: Pointer, source: Any, row: int, index: Pointer, first: int, count: int, out: Pointer
 ) -> None:
     """out[c] = ⟨row, column first + c⟩"""
     header = as_integers(index)
@@ -66,7 +71,7 @@ def add_products(
     for c in range(0, count, lanes(out)):
         store(out, c, spread(out, 0.0))
     for cell in range(source.row_starts[row], source.row_starts[row + 1]):
-        feature, value = source.features[cell], source.table[cell]
+        feature, value = names[cell], source.table[cell]
         place, end = np.intp(edges[feature & mask]), np.intp(edges[(feature & mask) + 1])
         left = end - place if first else 0
         while left:  # Bisect to the first column that is wanted.
