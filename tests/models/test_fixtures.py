@@ -25,9 +25,11 @@ MODELS = sorted(FOLDER.glob("format-*/*.model"))
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_predicts_as_when_it_was_written(path):
     expected = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    if "queries" in expected:  # It is no classifier, or its probabilities are what counts.
+    if "queries" in expected:  # Another method than predict is what counts.
         answers = getattr(load_model(path), expected["method"])(expected["queries"])
-        np.testing.assert_allclose(answers, expected["answers"], rtol=1e-9, atol=1e-12)
+        # The learned kernel of format 2 sums in single precision, in its processor's own order.
+        close = 1e-4 if "format-2/learned" in path.as_posix() else 1e-9
+        np.testing.assert_allclose(answers, expected["answers"], rtol=close, atol=close / 1000)
         return
     model = TableModel.of(load_model(path))
     rows = FOLDER / expected["rows"]
