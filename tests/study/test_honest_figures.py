@@ -244,7 +244,7 @@ def test_sampling_by_class_keeps_the_real_shares_in_the_test(random):
     assert (
         result.summary["metric"] == "auc" and np.bincount(labels[is_trained]).tolist() == [200] * 2
     )
-    truth, _, _, chances = results.ranked[0].tested[0]
+    truth, _, _, chances = results.ranked[0].calibrated[0]
     assert truth.mean() == pytest.approx(0.05, abs=0.01)
     assert chances[:, 1].mean() == pytest.approx(truth.mean(), abs=0.015)
 
