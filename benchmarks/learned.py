@@ -110,8 +110,10 @@ def read(keep: Path) -> dict[str, Any]:
 
 
 def means(kept: dict[str, Any], task: str) -> pd.DataFrame:
-    """[table, (figure, method)]: the mean over the splits that have the figure."""
+    """[table, (figure, method)]: the mean over the splits that the peer was scored on."""
     frame = pd.DataFrame(kept.values(), pd.MultiIndex.from_tuples(map(str.split, kept)))
+    peer = "logistic" if task == "text" else "catboost"
+    frame = frame[[f"{task} {name} {peer} {seed}" in kept for _, name, _, seed in frame.index]]
     return frame.loc[task].groupby(level=[0, 1]).mean().unstack().dropna(axis=1, how="all")
 
 
@@ -178,7 +180,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=[*TABLES, "chart"])
     parser.add_argument("path")
-    parser.add_argument("--methods", nargs="*", choices=[*TITLES, "logistic"])
+    parser.add_argument(
+        "--methods", nargs="*", choices=[*TITLES, "logistic"], help="none: only report"
+    )
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--seeds", nargs="+", type=int, default=range(3))
     parser.add_argument("--keep", type=Path, default=Path("learned-results.json"))
@@ -189,11 +193,10 @@ if __name__ == "__main__":
         chart(read(given.keep), given.path)
         raise SystemExit
     print(machine())
-    is_whole_run = not given.methods
     if given.methods is None:
         given.methods = ["learned", "logistic"] if given.what == "text" else list(TITLES)
     names = given.tables or TABLES[given.what].split()
     names = [name for name in names if not (given.design and name in HELD_BACK.split())]
     run(given, names, read(given.keep))
-    if is_whole_run:
+    if len(given.methods) != 1:
         report(means(read(given.keep), given.what).loc[names], given.what)

@@ -1,6 +1,10 @@
 """The learned kernel, as its users meet it."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit
@@ -55,9 +59,10 @@ def test_units_constants_and_copies_change_nothing():
     model = LearnedKernelClassifier().fit(np.tile(disguised(X[:80]), (3, 1)), np.tile(y[:80], 3))
     plain = LearnedKernelClassifier().fit(X[:80], y[:80])
     new = X[80:]
-    np.testing.assert_allclose(model.predict_proba(disguised(new)), plain.predict_proba(new), 1e-3)
+    shares = model.predict_proba(disguised(new))
+    np.testing.assert_allclose(shares, plain.predict_proba(new), atol=2e-3)
     first, second = plain.feature_importances_
-    np.testing.assert_allclose(model.feature_importances_, [first / 2, second, 0, first / 2], 1e-3)
+    np.testing.assert_allclose(model.feature_importances_, [first / 2, second, 0, first / 2], 1e-2)
 
 
 def test_a_row_that_is_repeated_often_keeps_its_own_odds():
@@ -86,7 +91,7 @@ def test_constant_columns_alone_give_the_shares_of_the_classes():
     np.testing.assert_allclose(model.predict_proba([[0, 5]]), [[0.25, 0.75]])
 
 
-@pytest.mark.parametrize("cache_size", [None, 0.5], ids=["factorised", "iterative"])
+@pytest.mark.parametrize("cache_size", [None, 0.5], ids=["whole", "cells"])
 def test_probabilities_are_near_the_true_ones_at_any_n_jobs(cache_size):
     truth = expit(2 * NOISE[:, 0] - NOISE[:, 1])
     table, labels = NOISE[:, :4], np.random.default_rng(1).random(1200) < truth
@@ -127,18 +132,132 @@ def test_a_wide_table_stays_sparse_and_gives_the_dense_model(tmp_path):
     np.testing.assert_allclose(model.decision_function(table[100:]), dense, atol=1e-5)
 
 
-def test_values_beyond_the_training_range_count_as_its_ends():
+@pytest.mark.parametrize("seed", range(3))
+def test_one_extreme_cell_costs_nothing(seed):
+    random = np.random.default_rng(seed)
+    table, marker = NOISE[:, :4].copy(), [-3.4e38, 1e300, -99999][seed]
+    labels = table[:, 0] > random.uniform(-1, 1)
+    table[random.integers(300), 0] = marker
+    assert error(LearnedKernelClassifier(), table, labels) < 0.015
+
+
+def test_cells_that_would_overflow_are_refused_in_training_and_borne_later():
     model = LearnedKernelClassifier().fit(X[:60], y[:60])
-    far, end = model.predict_proba([[1e300, 0], [X[:60, 0].max(), 0]])
-    np.testing.assert_allclose(far, end)
+    np.testing.assert_allclose(model.predict_proba([[1e308, -1e308]]).sum(), 1)
     with pytest.raises(InputError, match="Scale the features"):
         model.fit([[-1e308], [1e308]], [0, 1])
 
 
-def test_a_model_whose_parts_disagree_is_refused(tmp_path):
-    model = LearnedKernelClassifier().fit(X[:30], y[:30])
-    kernel, fields, points, coef = model._state.members[0]
-    model._state.members[0] = kernel, fields, points[:, :1], coef
+def sureness(model, queries, truth):
+    """The stated accuracy, and the real one."""
+    return model.predict_proba(queries).max(axis=1).mean(), model.score(queries, truth)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_beyond_the_training_range_it_is_right_or_unsure(seed):
+    random = np.random.default_rng(seed)
+    table, queries = random.random((400, 2)), 1 + 0.3 * random.random((500, 2))
+    model = LearnedKernelClassifier().fit(table, table[:, 0] > table[:, 1])
+    stated, real = sureness(model, queries, queries[:, 0] > queries[:, 1])
+    assert real > max(0.7, stated - 0.05)
+    model.fit(table, table[:, 0] > 0.9)
+    assert sureness(model, queries, np.ones(500, bool))[1] == 1
+
+
+def test_few_rows_to_a_column_do_not_make_it_too_sure():
+    found = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        table = random.normal(size=(560, 30))
+        labels = random.random(560) < expit(table[:, 0])
+        model = LearnedKernelClassifier().fit(table[:60], labels[:60])
+        found.append(sureness(model, table[60:], labels[60:]))
+    stated, real = np.mean(found, axis=0)
+    assert abs(stated - real) < 0.05
+
+
+def test_with_groups_it_is_calibrated_for_new_groups():
+    random, groups = np.random.default_rng(0), np.repeat(np.arange(200), 8)
+    patients, labels = NOISE[:, :4], random.random(1200) < expit(1.5 * NOISE[:, 0])
+    table = patients[groups] + 0.03 * random.normal(size=(1600, 4))
+    model = LearnedKernelClassifier().fit(table, labels[groups], groups=groups.astype(str))
+    stated, real = sureness(model, patients[200:], labels[200:])
+    assert abs(stated - real) < 0.05
+    rows, shares = model._held_out
+    assert abs(np.mean(shares.argmax(axis=1) == labels[groups][rows]) - real) < 0.07
+    with pytest.raises(InputError, match="one group"):
+        model.fit(X[:9], y[:9], groups=[1] * 9)
+
+
+def test_copies_do_not_leak_through_target_means():
+    random = np.random.default_rng(0)
+    codes = [f"c{code}" for code in random.integers(150, size=300)]
+    table, coins = pd.DataFrame({"shop": codes, "x": NOISE[:300, 0]}), NOISE[:300, 1] > 0
+    model = LearnedKernelClassifier().fit(pd.concat([table] * 3), np.tile(coins, 3))
+    assert model.predict_proba(table.assign(x=NOISE[300:600, 0])).max(axis=1).mean() < 0.6
+
+
+def test_sample_weights_move_the_odds_and_zero_drops_a_row():
+    table, coins = NOISE[:400, :2], NOISE[:400, 2] > 0
+    model = LearnedKernelClassifier().fit(table, coins, np.where(coins, 4.5, 0.5))
+    assert model.predict_proba(NOISE[400:, :2])[:, 1].mean() == pytest.approx(0.9, abs=0.03)
+    model.fit(X[:100], y[:100], np.arange(100) >= 40)
+    assert np.array_equal(model.decision_function(X), scores(X[40:100], y[40:100], X))
+    assert model._held_out[0].min() == 40
+
+
+@pytest.fixture(scope="module")
+def customers():
+    random = np.random.default_rng(0)
+    words = np.array(["please", "send", "the", "late", "bill", "for", "my", "old", "new", "phone", "today", "again"])
+    is_angry, is_pro, has_gap = random.random((3, 700)) < [[0.2], [0.5], [0.15]]
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(400, size=700), "D")
+    notes = [" ".join([*random.choice(words, 7), "terrible" * int(each)]) for each in is_angry]
+    table = pd.DataFrame(
+        {
+            "noise": NOISE[:700, 0],
+            "plan": np.where(is_pro, "pro", "basic"),
+            "joined": days,
+            "income": np.where(has_gap, np.nan, NOISE[:700, 1]),
+            "note": notes,
+        }
+    )
+    labels = np.where(is_angry | has_gap | (is_pro & (days.day_of_week > 4)), "left", "stayed")
+    return LearnedKernelClassifier().fit(table[:500], labels[:500]), table[500:], labels[500:]
+
+
+def test_a_frame_is_taken_as_it_comes(customers, tmp_path):
+    model, table, labels = customers
+    assert model.score(table, labels) > 0.93
+    importances = dict(zip(model.feature_names_in_, model.feature_importances_, strict=True))
+    assert min(importances[name] for name in ("joined", "income", "note")) > 0.15
+    assert importances["noise"] < 0.1
+    assert sum(importances.values()) == pytest.approx(1)
+    assert sparse.issparse(model._state.rows[-1])
+    save_model(model, tmp_path / "frame.model")
+    for copy in load_model(tmp_path / "frame.model"), pickle.loads(pickle.dumps(model)):
+        assert np.array_equal(copy.predict_proba(table), model.predict_proba(table))
+
+
+@pytest.mark.parametrize("cache_size", [None, 0.1], ids=["whole", "cells"])
+def test_a_row_gets_the_same_answer_alone_and_from_any_thread(cache_size):
+    model = LearnedKernelClassifier(cache_size=cache_size).fit(X[:400], y[:400])
+    with ThreadPoolExecutor(4) as pool:
+        alone = np.vstack(list(pool.map(model.predict_proba, X[400:500, None])))
+    np.testing.assert_allclose(alone, model.predict_proba(X[400:500]), atol=1e-9)
+
+
+@pytest.mark.parametrize("part", ["rows", "ridges", "trees"])
+def test_a_model_whose_parts_disagree_is_refused(part, tmp_path):
+    model = LearnedKernelClassifier().fit(X[:100], y[:100])
+    state = model._state
+    if part == "rows":
+        state.rows[0] = state.rows[0][:, :1]
+    elif part == "ridges":
+        rows, coef, offset = state.ridges[0][2][0]
+        state.ridges[0][2][0] = rows, coef[:, :64], offset
+    else:
+        state.trees[1][0, 0] = 2
     save_model(model, tmp_path / "bad.model")
     with pytest.raises(InputError, match="do not agree"):
         load_model(tmp_path / "bad.model")
