@@ -172,7 +172,7 @@ def chart(kept: dict[str, Any], path: str) -> None:
         panel.minorticks_off()
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("Loss over CatBoost's (lower is better)")
-    panels[-1].legend(frameon=False, title="Geometric mean, and each table")
+    panels[1].legend(title="Geometric mean, and each table", loc="lower center", ncols=2)
     figure.savefig(path, metadata={"Date": None})
 
 

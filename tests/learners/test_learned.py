@@ -209,7 +209,7 @@ def test_sample_weights_move_the_odds_and_zero_drops_a_row():
 @pytest.fixture(scope="module")
 def customers():
     random = np.random.default_rng(0)
-    words = np.array(["please", "send", "the", "late", "bill", "for", "my", "old", "new", "phone", "today", "again"])
+    words = ["please", "send", "the", "late", "bill", "for", "my", "old", "new", "phone", "today"]
     is_angry, is_pro, has_gap = random.random((3, 700)) < [[0.2], [0.5], [0.15]]
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(400, size=700), "D")
     notes = [" ".join([*random.choice(words, 7), "terrible" * int(each)]) for each in is_angry]

@@ -50,8 +50,8 @@ class LearnedKernelClassifier(LearnedKernel, KernelClassifier):
     n_jobs : int, default=None
         Threads. None means all that the host allows. The result does not depend on them.
     cache_size : float, default=None
-        The megabytes for kernel values. None means half of the free memory. Under about 60, a
-        table is cut into smaller cells.
+        The megabytes for kernel values. None means half of the free memory. With too few for
+        the usual cells, which take up to 150, a table is cut into smaller ones.
 
     Attributes
     ----------
@@ -161,8 +161,8 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
     n_jobs : int, default=None
         Threads. None means all that the host allows. The result does not depend on them.
     cache_size : float, default=None
-        The megabytes for kernel values. None means half of the free memory. Under about 60, a
-        table is cut into smaller cells.
+        The megabytes for kernel values. None means half of the free memory. With too few for
+        the usual cells, which take up to 150, a table is cut into smaller ones.
 
     Attributes
     ----------

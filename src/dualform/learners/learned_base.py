@@ -59,7 +59,7 @@ class LearnedState(Model):
         """Each compiled loop's caller checks the shapes, so one row tells."""
         try:
             width = self.encoder._encoding.width
-            texts = dict.fromkeys(self.encoder._encoding.terms, ("",))
+            texts: Any = dict.fromkeys(self.encoder._encoding.terms, ("",))
             row = self.encoder.encode(Features(np.zeros((1, width)), texts=texts))
             found = self.predict(*row, n_jobs=1).shape[1]
             classes = np.arange(n_classes or 1)
@@ -91,12 +91,12 @@ class LearnedKernel(KernelLearner):
     @property
     def _schema(self) -> Schema | None:
         """How to read new rows, if the training rows were a frame with more than numbers."""
-        return self._state.encoder._schema  # type: ignore[no-any-return]
+        return self._state.encoder._schema
 
     def _begin_fit(self, y: Any) -> NDArray[Any]:
         """The checked answers. A fit that fails leaves no mixture of two models."""
         for name in "_state", "classes_", "_held_out", "feature_names_in_":
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._check_params()
         if y is not None and not np.asarray(y).size:
             raise InputError("There are no rows to train on.")
@@ -145,7 +145,7 @@ class LearnedKernel(KernelLearner):
         # Inside `map`, BLAS has one thread, so that no sum depends on the number of threads.
         [trained] = Workers(1).map(solve, [self._resources_for(len(y), n_classes)])
         names = "n_features_in_", "feature_names_in_"
-        vars(self).update({name: vars(encoder)[name] for name in names if name in vars(encoder)})
+        self.__dict__.update({name: vars(encoder)[name] for name in names if name in vars(encoder)})
         importances = np.bincount(encoder.sources_, trained.importances, encoder.n_features_in_)
         state = _fields(trained.model) | {"encoder": encoder, "feature_importances": importances}
         return state, kept[trained.rows], trained.held_out
@@ -209,5 +209,5 @@ def _copies_in_means(
     """Each row's set of copies, if a copy in another fold would put its answer in a target mean."""
     if Sort.TARGET_MEAN not in encoder.sorts_:
         return None
-    features = X if isinstance(X, Features) else read_rows(X, encoder._schema).features
+    features = read_rows(X, encoder._schema).features if encoder._schema else X
     return find_copies(features, splitter.strata, np.random.default_rng(seed))

@@ -20,7 +20,7 @@ _TIE = 1e-6  # Centres that are equally near get equal shares.
 _DISTANCES = 2**18  # Those that are held at a time.
 
 
-def choose_centres(coordinates: Floats, count: int, random: np.random.Generator) -> Floats:
+def choose_centres(coordinates: Any, count: int, random: np.random.Generator) -> Floats:
     """A few rounds of k-means on a sample."""
     sample = coordinates[random.permutation(len(coordinates))[: count * _ROWS_A_CENTRE]]
     centres = sample[:count].astype(np.float64)
@@ -33,7 +33,7 @@ def choose_centres(coordinates: Floats, count: int, random: np.random.Generator)
     return centres
 
 
-def by_cell(coordinates: Floats, centres: Floats) -> Iterator[tuple[int, Any, Floats]]:
+def by_cell(coordinates: Any, centres: Floats) -> Iterator[tuple[int, Any, Floats]]:
     """Each cell that has any of these rows, with those rows and its share in each one's answer."""
     if len(coordinates) == 1:  # The same answer, in a fifth of the time.
         squares = ((centres - coordinates) ** 2).sum(axis=1)

@@ -71,7 +71,8 @@ def learn_metric(
     def alpha() -> float:
         return _FIRST_ALPHA * len(families) * float(np.exp(log_alpha[0]))
 
-    usual_loss, batches = 0.0, []
+    usual_loss = 0.0
+    batches: list[Indices] = []
     for step in range(1, 1 + steps * (len(pool) > 2)):
         check_cancelled()
         if not batches:

@@ -87,7 +87,7 @@ class Warps:
             pull = 2 * (pairs.sum(axis=1)[:, None] * points - pairs @ points)
             return pull, pull @ single.T
 
-        def by_knot(values: Any) -> Floats:
+        def by_knot(values: Any) -> Any:
             return np.bincount(above.ravel(), values.ravel(), len(rises))
 
         def backward(pairs: Any) -> Parameters:

@@ -94,7 +94,8 @@ def fit_kernel(
     halves = resources.side_by_side(fit_half, tasks, solve_bytes(size))
     ridges, scores, effects = zip(*halves, strict=True)
     of_mean = link._replace(scale=link.scale / len(ridges))
-    return KernelFit(list(ridges), of_mean, link(sum(scores)[plan.judged]), sum(effects))
+    held_out = link(np.sum(scores, axis=0)[plan.judged])
+    return KernelFit(list(ridges), of_mean, held_out, np.sum(effects, axis=0))
 
 
 def _least_squares_problem(responses: Responses, pilot: Floats | None) -> tuple[Responses, Link]:

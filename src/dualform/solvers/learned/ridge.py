@@ -17,7 +17,9 @@ from dualform.solvers.learned.tiles import padded, weighted_sums
 
 _MOST_SOLVED = 2200  # A table or a cell with more rows is not solved whole.
 _FILL = 0.45  # The share of that which a cell holds on average.
-_WIDE_FACTOR = 2.5  # Nearness says less in a wide block, so its cells are so much larger.
+# Cells are so much larger with a wide block, where nearness says less, and with many classes, of
+# which a cell holds few rows each.
+_LARGER = 2.5
 _FEWEST_SOLVED = 256  # Whatever the memory budget.
 _STRIP = 128  # Rows whose kernel values are made at a time.
 _ROWS_EMBEDDED = 2**14
@@ -96,7 +98,7 @@ class Ridge:
 
 def solve_bytes(rows: int) -> int:
     """What solving a table or its largest cell takes, unless the budget is smaller."""
-    return 5 * padded(min(rows, _MOST_SOLVED)) ** 2
+    return 5 * padded(min(rows, int(_LARGER * _MOST_SOLVED))) ** 2
 
 
 def fit_ridge(
@@ -113,8 +115,8 @@ def fit_ridge(
 
     Independent rows are left out one at a time. Otherwise each fold is solved by itself.
     """
-    size, terms = len(responses.weights), metric.terms
-    largest = _MOST_SOLVED * (_WIDE_FACTOR if len(blocks) > 1 else 1)
+    (size, outputs), terms = responses.targets.shape, metric.terms
+    largest = _MOST_SOLVED * (_LARGER if len(blocks) > 1 or outputs > 2 else 1)
     most = int(np.clip(np.sqrt(most_bytes / 5), _FEWEST_SOLVED, largest))
     ridge, empty = Ridge(blocks, terms, None, []), np.zeros(0, np.intp)
     members = {0: (np.arange(size), np.ones(size))}
@@ -135,7 +137,7 @@ def fit_ridge(
     is_training, is_held_out = np.zeros((2, len(folds), size), bool)
     for k, (training, held_out) in enumerate(folds):
         is_training[k, training] = is_held_out[k, held_out] = True
-    is_judged = is_held_out.any(axis=0)
+    is_judged = np.asarray(is_held_out.any(axis=0))
 
     def fit_cell(number: int) -> tuple[Cell, Floats]:
         rows, shares = members[number]
@@ -167,7 +169,6 @@ def fit_ridge(
         order = np.r_[np.flatnonzero(is_kept & ~judged), last]
         return solve(order, len(last), np.flatnonzero(judged & ~is_kept)), scores
 
-    outputs = responses.targets.shape[1]
     held_out_scores = np.zeros(responses.targets.shape)
     fitted = workers.map(fit_cell, members)
     for (rows, shares), (cell, scores) in zip(members.values(), fitted, strict=True):

@@ -31,7 +31,7 @@ class Binned(NamedTuple):
 @compiled_sum
 def _best_cut(
     table: Binned, column: int, leaves: Any, slopes: Any, totals: Any, room: Any, penalty: float
-) -> tuple[float, int]:
+) -> tuple[Any, int]:
     """The largest Σ G²/(H + penalty) over the halves of all leaves, and the last bin on its left.
 
     `slopes` holds each row's gradient and curvature, and `totals` their sums [leaf, 2].

@@ -6,6 +6,7 @@ loss stops falling. The member is the mean of the folds' models.
 """
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,7 +117,7 @@ def fit_trees(
     values = np.zeros((folds, rounds, LEAVES, outputs), np.float32)
     randoms, judged = random.spawn(folds), [responses.take(fold.held_out) for fold in plan.fits]
 
-    def advance(fold: int, start: int) -> float:
+    def advance(start: int, fold: int) -> float:
         own, count = randoms[fold], min(_ROUNDS_A_LOOK, rounds - start)
         candidates = own.random((count, DEPTH, width)).argsort()[..., :tried].copy()
         luck = _LUCK * own.standard_normal(candidates.shape)
@@ -130,7 +131,7 @@ def fit_trees(
 
     least, kept, held_out = np.inf, 0, np.zeros((rows, outputs))
     for start in range(0, rounds, _ROUNDS_A_LOOK):
-        loss = sum(workers.map(lambda fold, start=start: advance(fold, start), range(folds)))
+        loss = sum(workers.map(partial(advance, start), range(folds)))
         if loss < _PROGRESS * least:
             least, kept = loss, start + _ROUNDS_A_LOOK
             for fold, (_, own) in enumerate(plan.fits):
