@@ -54,7 +54,8 @@ def compiled_sum(function: Function) -> Function:
 
 def compiled_lean(function: Function) -> Function:
     """Like `compiled`, and quicker to compile, for a loop that makes no array and no error."""
-    return _cached(njit(pipeline_class=_LeanCompiler, _nrt=False, **_OPTIONS)(function))
+    options: Any = _OPTIONS | {"pipeline_class": _LeanCompiler, "_nrt": False}
+    return _cached(njit(**options)(function))
 
 
 def inner(function: Function) -> Function:

@@ -143,7 +143,7 @@ def _unbox_struct(kind: _StructType, value: Any, c: Any) -> Any:
 class _FieldTyping(AttributeTemplate):
     key = _StructType
 
-    def generic_resolve(self, kind: _StructType, name: str) -> Any:
+    def generic_resolve(self, kind: _StructType, name: str) -> Any:  # type: ignore[override]
         return kind.fields.get(name)
 
 

@@ -20,7 +20,7 @@ _RANGE = 1e10  # Within this factor of 1, no product in float32 overflows or bec
 _CANCELS = 1e4
 _ASYMMETRY = 1e-4  # Allowed, as a share of the largest value: float32 products leave some.
 _NO_TABLE = {kind: read_only(np.empty((0, 0), kind)) for kind in (np.float32, np.float64)}
-_NO_CELLS = None, read_only(np.empty(0, np.intp))
+_NO_CELLS: Any = None, read_only(np.empty(0, np.intp))
 _MOST_CELLS = 2**29  # Of a sparse table, since its index counts them in 32 bits.
 _COST_OF_A_CELL = 3  # Of a sparse row, in dense features.
 # A mask of the rows that are trained on, or True for all. The others must not sway the rounding.
@@ -79,7 +79,7 @@ def computed(kernel: Any, points: Rows, single: bool, used: Used) -> Sources | N
     """The roundings of a sum over d features add up as a random walk, to about √d of them."""
     formula, table, norms = kernel._formula(), points.table, points.squared_norms
     exact = source_of(formula, table, norms, used=used)
-    width = int(np.diff(table.indptr).max()) if points.is_sparse else table.shape[1]
+    width = int(np.diff(exact.row_starts).max()) if points.is_sparse else table.shape[1]
     gathers = points.is_sparse or width > NARROW
     with np.errstate(over="ignore", invalid="ignore"):
         if formula.degree != DECAY:  # No value is larger than sizes[i]·sizes[j].
@@ -115,6 +115,7 @@ def source_of(
         if term in (PRODUCT, SPARSE_PRODUCT):
             with np.errstate(over="ignore"):
                 offsets[:], slope = slope * norms, -2 * slope
+    arrays: Any
     if isinstance(table, np.ndarray):
         arrays, width = (read_only(table), *_NO_CELLS), table.shape[1]
     else:
@@ -132,7 +133,7 @@ def _cheapest_term(formula: Formula, norms: Floats, used: Used) -> int:
 
 
 def stored_source(matrix: Floats, dtype: Any = np.float64) -> Source:
-    arrays = _NO_TABLE[dtype], *_NO_CELLS, matrix.diagonal().astype(dtype)
+    arrays: Any = _NO_TABLE[dtype], *_NO_CELLS, matrix.diagonal().astype(dtype)
     return Source(*arrays, read_only(matrix), matrix.shape[1], STORED, 0.0, 0)
 
 

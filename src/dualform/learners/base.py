@@ -132,7 +132,8 @@ class KernelLearner(BaseEstimator):
 
     def __copy__(self) -> Self:
         """The default would go through the pickling below, and a search makes thousands."""
-        vars(twin := object.__new__(type(self))).update(vars(self))
+        twin = object.__new__(type(self))
+        twin.__dict__ = dict(vars(self))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

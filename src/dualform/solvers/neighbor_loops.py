@@ -20,7 +20,7 @@ TIED = 1e-11  # Keys this close, relatively, differ only by rounding.
 class Gathered(NamedTuple):
     """For each query, `room` cells of `keys` and `positions`, of which the first `sizes` are used.
 
-    They include its best `count` so far, and no better key is above its bound. The last three
+    They include its best `wanted` so far, and no better key is above its bound. The last three
     arrays are scratch space for one query.
     """
 
@@ -28,7 +28,7 @@ class Gathered(NamedTuple):
     positions: Pointer
     sizes: Pointer
     bounds: Pointer
-    count: int
+    wanted: int
     room: int
     edges: Pointer
     spare_keys: Pointer
@@ -64,14 +64,14 @@ def scan(
                 found.sizes[query] += 1
                 if found.sizes[query] == found.room:
                     _lower_bound(found, query)
-                    if 2 * found.sizes[query] > found.count + found.room:  # Too many are tied.
+                    if 2 * found.sizes[query] > found.wanted + found.room:  # Too many are tied.
                         _keep_best(found, query)
                     bound = found.bounds[query]
 
 
 @compiled_lean
 def finish(found: Gathered, queries: int) -> None:
-    """Leave each query's best `count` at the start of its room, in order."""
+    """Leave each query's best at the start of its room, in order."""
     for query in range(queries):
         _keep_best(found, query)
 
@@ -91,7 +91,7 @@ def _histogram(found: Gathered, keys: Pointer, size: int) -> tuple[float, float]
 
 
 @inner
-def _bin(key: float, low: float, density: float, size: int) -> int:
+def _bin(key: float, low: float, density: float, size: int) -> np.intp:
     return np.intp(lesser((key - low) * density, size - 1.0))  # NaN gives the last.
 
 
@@ -104,7 +104,7 @@ def _lower_bound(found: Gathered, query: int) -> None:
     )
     low, density = _histogram(found, keys, found.room)
     bins = kept = 0
-    while found.edges[bins] < found.count:
+    while found.edges[bins] < found.wanted:
         bins += 1
     bound = lesser(_with_slack(low + (bins + 0.01) / density), found.bounds[query])
     for k in range(found.room):
@@ -121,7 +121,7 @@ def _keep_best(found: Gathered, query: int) -> None:
         shifted(found.keys, query * found.room),
         shifted(found.positions, query * found.room),
     )
-    size, count = found.sizes[query], found.count
+    size, count = found.sizes[query], found.wanted
     low, density = _histogram(found, keys, size)
     for k in range(size):
         own = _bin(keys[k], low, density, size)

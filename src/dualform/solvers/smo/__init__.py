@@ -30,7 +30,7 @@ is handed over to float64 values altogether.
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,7 +122,8 @@ class Duals(NamedTuple):
 
     def of(self, machines: slice) -> "Duals":
         starts = self.starts[machines.start : machines.stop + 1]
-        return Duals(starts, self.beta, *(each[:, machines] for each in self[2:]))
+        own: list[Any] = [each[:, machines] for each in self[2:]]
+        return Duals(starts, self.beta, *own)
 
 
 def solve_duals(

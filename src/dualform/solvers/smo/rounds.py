@@ -135,9 +135,9 @@ def choose(dual: Dual, ws: WorkingSet, size: int, n_sides: int, buckets: int, ke
             for lane in range(width):
                 rises, falls = np.intp(dual.spare[8 + lane]), np.intp(dual.spare[16 + lane])
                 chosen[size] = rises
-                size += rises >= 0
+                size += rises >= 0  # type: ignore[assignment]
                 chosen[size] = falls
-                size += falls >= 0 and falls != rises
+                size += falls >= 0 and falls != rises  # type: ignore[assignment]
     for a in range(n_kept):
         chosen[size + a], residual[ws.members[a]] = ws.members[a], ws.beta[a]
     return size + n_kept
