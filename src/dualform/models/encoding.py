@@ -1,4 +1,4 @@
-"""Between a model and JSON with a list of arrays. docs/models.md describes the spelling."""
+"""Between a model and JSON with a list of arrays. See docs/reference/formats.md."""
 
 import math
 from collections.abc import Callable, Mapping
