@@ -1,4 +1,4 @@
-// docs/complexity-proofs.md is made from this file by scripts/proofs_page.py, so it imports nothing.
+// scripts/proofs_page.py makes a page of the manual from this file, so it imports nothing.
 
 == Setting
 
