@@ -32,7 +32,7 @@ def fits(monkeypatch):
 def test_one_fit_a_run_gives_validation_importances_and_a_report(fits, tmp_path):
     study = run_study(FRAME, LABELS, methods=["learned"], runs=2, metric="auc", out=tmp_path)
     method = study.summary["methods"]["learned"]
-    assert fits == [96, 96]
+    assert fits == [96, 96] + [96] * 3  # The last three are the second look, without that column.
     assert method["grid"][0]["validation_error"]["mean"] == 0
     assert method["grid"][0]["validation_score"]["mean"] == 1
     first, *others = method["importances"]
@@ -56,5 +56,5 @@ def test_its_validation_rows_are_left_out():
 
 
 def test_it_needs_no_folds_with_groups_either(fits):
-    run_study(FRAME, LABELS, methods=["learned"], runs=1, folds=2, groups=np.arange(120) // 4)
+    run_study(FRAME, np.arange(120) % 2, methods=["learned"], runs=1, groups=np.arange(120) // 4)
     assert len(fits) == 1

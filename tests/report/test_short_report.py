@@ -68,7 +68,7 @@ def test_the_classes_are_counted_over_the_test_rows(of_classes, frame):
 
 def test_a_band_of_probabilities_holds_the_share_that_came_true(of_classes):
     study = Study(of_classes._results)
-    runs = study.ranked[0].results.tested
+    runs = study.ranked[0].results.calibrated
     pairs = [pair for run in runs for pair in zip(run.probabilities[:, 1], run.truth, strict=True)]
     lowest = [(chance, truth) for chance, truth in pairs if chance < 0.1]
     band = reliability.bands(study, study.ranked[0])[0]

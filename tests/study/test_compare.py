@@ -71,7 +71,7 @@ def test_evident_ids_and_scattered_texts_are_left_out_unless_wanted():
     hardest = found.summary["methods"]["knn"]["hardest"]
     assert [row["id"] for row in hardest] == [f"{7 * row['row']:03}" for row in hardest]
     assert compare(frame, y, id="none", **QUICK).summary["data"]["features"] == 5
-    assert run_study(frame, y, id="row", impute=True, **QUICK).summary["data"]["features"] == 4
+    assert run_study(frame, y, id="row", **QUICK).summary["data"]["features"] == 2
 
 
 @pytest.mark.parametrize(
