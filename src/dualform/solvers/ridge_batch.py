@@ -59,7 +59,16 @@ def solve(batch: Batch) -> None:
     alphas = np.hstack([alphas, alphas[:, :n_ones]])
     posed = [_posed(each, n_targets, n_ones) for each in batch.problems]
     problems, centres = [problem for problem, _ in posed], [centre for _, centre in posed]
-    coefs = solve_together(gram, problems, alphas.ravel(), batch.resources)
+    sizes = [len(problem.rows) for problem in problems]
+    # An inverse costs the same for any number of classes, where each adds to a step's products.
+    if (
+        n_classes > 2
+        and np.ptp(alphas) == 0
+        and inverse_pays(gram, sizes, alphas.min(), batch.resources)
+    ):
+        coefs = [np.full((size, alphas.size), np.nan) for size in sizes]
+    else:
+        coefs = solve_together(gram, problems, alphas.ravel(), batch.resources)
     largest = _LARGEST_ALONE if len(problems) == 1 else _LARGEST_SIDE_BY_SIDE
     left, shared = set(range(len(problems))), (time.perf_counter() - started) / len(problems)
 
