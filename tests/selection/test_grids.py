@@ -55,7 +55,7 @@ def test_simpler_is_smoother():
 
 def test_only_a_choice_at_an_edge_is_warned_of():
     candidates = candidates_of({"gamma": [1, 2, 4], "C": [10]})
-    assert edge_warnings("svm", candidates, [1, 1]) == []
+    assert edge_warnings("svm", candidates, [1] * 18 + [2] * 2) == []
     (sentence,) = edge_warnings("svm", candidates, [1, 2])
     assert "gamma = 4 in 1 of 2 runs, at the upper edge" in sentence
 

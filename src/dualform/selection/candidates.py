@@ -94,11 +94,11 @@ def edge_warnings(
     chosen: Sequence[int],
     limits: Mapping[str, Any] | None = None,
 ) -> list[str]:
-    """A sentence for each open end at which a choice sits, unless no value lies beyond it."""
+    """A sentence for each open end that a quarter of the runs chose, if a value lies beyond it."""
     sentences = []
     for name, end, side in open_ends(candidates, limits):
         times = sum(candidates[index][name] == end for index in chosen)
-        if times and not is_least(name, end):
+        if times >= max(1, len(chosen) / 4) and not is_least(name, end):
             when = f" in {times} of {len(chosen)} runs" if len(chosen) > 1 else ""
             sentences.append(
                 f"{method} chose {name} = {value_text(end)}{when}, at the {side} edge of its "
