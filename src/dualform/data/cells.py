@@ -63,7 +63,9 @@ class Texts:
 
     @classmethod
     def of_arrow(cls, texts: Any, decimal: str | None = None) -> Self:
-        encoded = texts.cast(pa.large_string()).dictionary_encode().combine_chunks()
+        encoded = pa.array([], pa.large_string()).dictionary_encode()
+        if len(texts):  # Older releases of Arrow cannot combine no chunks.
+            encoded = texts.cast(pa.large_string()).dictionary_encode().combine_chunks()
         distinct, codes = encoded.dictionary, view(encoded.indices)
         if not unicodedata.is_normalized("NFC", all_bytes(distinct).decode()):
             return replace(cls.of(distinct.to_pylist(), codes), decimal=decimal)
