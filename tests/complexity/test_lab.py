@@ -132,8 +132,8 @@ def test_a_classifier_is_seeded_and_may_reject_tiny_samples():
 
     np.testing.assert_array_equal(errors(Perceptron()), errors(Perceptron()))
     assert errors(KNeighborsClassifier(15))[:, 0].tolist() == [0.5] * 3
-    with pytest.raises(ValueError, match="'C' parameter"):
-        sample_complexity(LogisticRegression(C=-1), 5, max_examples=20)
+    with pytest.raises(ValueError, match="'tol' parameter"):
+        sample_complexity(LogisticRegression(tol=-1), 5, max_examples=20)
 
 
 def test_a_rule_of_the_users_gives_what_the_built_in_problem_does(no_evidence):

@@ -46,7 +46,7 @@ def test_one_fit_a_run_gives_validation_importances_and_a_report(fits, tmp_path)
     assert (frame.column[0], frame["mean"][0]) == (NAME, first["mean"])
     write_report(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "The columns that learned uses" in page and "not trained on the study" in page
+    assert "The columns that learned uses" in page and "small boosted trees" in page
     assert "<b>$x$" not in page
 
 

@@ -245,7 +245,7 @@ def test_sparse_rows_lists_and_kernel_matrices():
 def test_other_estimators_and_swapped_steps():
     pipeline = Pipeline([("s", StandardScaler()), ("m", LogisticRegression())])
     grid = [
-        {"m__C": [1, 10]},
+        {"m__fit_intercept": [True, False]},
         {"m": [SVC(tol=1e-9)], "m__C": [1, 10], "s": ["passthrough", MinMaxScaler()]},
     ]
     assert_same_search(pipeline, grid, *table(), singly=2 * 3, cv=3)

@@ -185,7 +185,8 @@ def test_the_linear_member_is_logistic_regression(monkeypatch):
     responses = Responses(labels[:, None] * 1.0, np.ones(300), True)
     scores = linear.fit_linear(table, responses, plan, random)[1]
     for training, held_out in plan.folds:
-        oracle = LogisticRegression(C=1 / 3).fit(table[training], labels[training])
+        # Weights of a third are a penalty of 3, which releases of scikit-learn spell differently.
+        oracle = LogisticRegression().fit(table[training], labels[training], 1 / 3)
         expected = oracle.decision_function(table[held_out])
         np.testing.assert_allclose(scores[held_out, 0], expected, atol=0.03)
 

@@ -104,7 +104,7 @@ def test_the_frames_agree_with_each_other_and_with_the_users_table(result):
     areas = [roc_auc_score(own.label, own.score) for _, own in tested.groupby("run")]
     assert result.to_frame("runs", "knn").auc.tolist() == pytest.approx(areas)
     expected = precision_recall_fscore_support(
-        tested.label, tested.prediction, zero_division=np.nan
+        tested.label, tested.prediction, average=None, zero_division=np.nan
     )
     classes = result.to_frame("classes", "knn")
     np.testing.assert_allclose([classes.precision, classes.recall], expected[:2])

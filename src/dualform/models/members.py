@@ -56,7 +56,7 @@ def read_member(archive: zipfile.ZipFile, position: int) -> NDArray[Any]:
 
 def _distinct_rows(tables: list[NDArray[Any]]) -> tuple[NDArray[Any] | None, list[NDArray[Any]]]:
     """Their distinct rows, or None if no row repeats, and the place of each table's among them."""
-    rows = tables[0] if len(tables) == 1 else np.concatenate(tables)
+    rows = tables[0] if len(tables) == 1 else np.concatenate(tables, dtype=tables[0].dtype)
     as_bytes = rows.view(np.dtype((np.void, rows[0].nbytes)))[:, 0]
     _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
     kept = np.sort(firsts)  # In their own order, neighbours are alike and places mostly count up.
