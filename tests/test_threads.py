@@ -157,6 +157,9 @@ def test_a_study_passes_its_limit_on_to_other_libraries(n_jobs):
     assert most <= n_jobs and threaded == (n_jobs > 1)
 
 
+FORKS_ON_PURPOSE = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
+
 def holds_in_a_fork(check):
     if (child := os.fork()) == 0:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
@@ -169,6 +172,7 @@ def holds_in_a_fork(check):
 
 
 @forks
+@FORKS_ON_PURPOSE
 def test_a_fork_gets_the_hosts_limits_back():
     def check():
         return limits() == {2} and is_threaded() and limits() == {2}
@@ -177,6 +181,7 @@ def test_a_fork_gets_the_hosts_limits_back():
 
 
 @forks
+@FORKS_ON_PURPOSE
 def test_a_fork_inherits_no_lock_of_a_cached_property(monkeypatch):
     from dualform.kernels import tables
 
@@ -195,6 +200,7 @@ def test_a_fork_inherits_no_lock_of_a_cached_property(monkeypatch):
 
 
 @forks
+@FORKS_ON_PURPOSE
 def test_a_fork_waits_for_the_compiler():
     from numba import njit
     from numba.core.compiler_lock import global_compiler_lock
