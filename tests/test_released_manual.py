@@ -42,6 +42,7 @@ def folder(tmp_path, monkeypatch):
     rows.assign(outcome=labels, **more).to_excel("patients.xlsx", index=False)
 
 
+@pytest.mark.filterwarnings("ignore:.C. was deprecated")  # The example's own use of scikit-learn.
 @pytest.mark.parametrize("page", SCRIPTS)
 def test_its_python_runs(page):
     exec(compile(SCRIPTS[page], page, "exec"), names := {})
